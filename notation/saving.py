@@ -1,0 +1,33 @@
+"""Write music in the format that a file name asks for."""
+
+import os
+from pathlib import Path
+
+from ritornello.notation.errors import NotationError
+from ritornello.notation.performance import Performance
+from ritornello.notation.tune import Tune
+
+FORMATS = {Tune: (".mid", ".midi", ".abc", ".musicxml"), Performance: (".mid", ".midi", ".musicxml")}
+
+
+def check_format(kind: type, path: str | os.PathLike[str]) -> str:
+    """The extension of `path`, if music of this kind can be written so."""
+    extension = Path(path).suffix.lower()
+    if extension not in FORMATS[kind]:
+        detail = f"a {kind.__name__} is saved as {', '.join(FORMATS[kind])}"
+        raise NotationError("cannot write this format", detail, source=os.fspath(path))
+    return extension
+
+
+def save(music: Tune | Performance, path: str | os.PathLike[str]) -> None:
+    """The content is made first, so music that cannot be written leaves an existing file as it was."""
+    extension = check_format(Tune if isinstance(music, Tune) else Performance, path)
+    if extension == ".musicxml":
+        from ritornello.notation.scores.writer import musicxml_bytes
+
+        content = musicxml_bytes(music)
+    elif extension == ".abc" and isinstance(music, Tune):
+        content = music.abc.encode("utf-8", "replace")
+    else:
+        content = music.to_midi()
+    Path(path).write_bytes(content)
