@@ -1,0 +1,12 @@
+"""The bundled models, each a complete Hub folder."""
+
+from pathlib import Path
+
+NAMES = ("tunesformer-folk", "music-transformer-pop")
+
+
+def checkpoint_path(name: str) -> str:
+    """The folder of a bundled model, for `from_pretrained` and `pipeline`."""
+    if name not in NAMES:
+        raise ValueError(f"no bundled model is named {name!r}; there are {' and '.join(NAMES)}")
+    return str(Path(__file__).parent / name)

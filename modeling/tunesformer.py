@@ -1,0 +1,41 @@
+"""TunesFormer (Wu and Sun, 2023): GPT-2 over the characters of ABC and 51 control codes."""
+
+from typing import Any, ClassVar
+
+import torch
+from huggingface_hub.dataclasses import strict
+from transformers import GPT2Config, GPT2LMHeadModel
+
+from ritornello.modeling.shared import NamedSizes, sinusoids
+
+_LEAN = {"activation_function": "gelu", "resid_pdrop": 0.0, "embd_pdrop": 0.0, "attn_pdrop": 0.0}
+
+
+@strict
+class TunesFormerConfig(GPT2Config, NamedSizes):
+    """A `GPT2Config` whose defaults are the published network."""
+
+    model_type = "tunesformer"
+    sizes: ClassVar[dict[str, dict[str, Any]]] = {
+        "tiny": {"n_layer": 2, "n_embd": 32, "n_head": 2, **_LEAN},
+        "small": {"n_layer": 4, "n_embd": 256, "n_head": 4, **_LEAN},
+        "paper": {},
+    }
+
+    vocab_size: int = 179
+    pad_token_id: int | None = 0
+    bos_token_id: int | None = 2
+    eos_token_id: int | list[int] | None = 3
+
+
+class TunesFormerForCausalLM(GPT2LMHeadModel):
+    """The weights and the computation are those of a stock GPT-2."""
+
+    config: TunesFormerConfig
+
+    @torch.no_grad()
+    def start_positions_as_sinusoids(self) -> None:
+        """Before training: spare a short run from having to learn which positions are neighbours."""
+        table = self.transformer.wpe.weight
+        positions = torch.arange(len(table), device=table.device)
+        table.copy_(sinusoids(positions, table.shape[1]) * self.config.initializer_range * 2**0.5)
