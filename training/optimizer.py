@@ -1,0 +1,55 @@
+"""Muon (Jordan et al., 2024) for the layers' matrices and AdamW for the rest, as one optimizer."""
+
+from typing import Any
+
+import torch
+from torch import nn
+from transformers.pytorch_utils import Conv1D
+
+_MOMENTUM = 0.95
+_OTHER_RATE = 2.0  # embeddings, norms and the output layer learn at this multiple of the rate
+
+
+class Muon(torch.optim.AdamW):
+    """`torch.optim.Muon` takes matrices only, and works in bfloat16, which many CPUs emulate slowly."""
+
+    def __init__(self, model: Any, lr: float, weight_decay: float, **adam: Any) -> None:
+        matrices = [
+            module.weight
+            for module in model.modules()
+            if isinstance(module, nn.Linear | Conv1D) and module is not model.get_output_embeddings()
+        ]
+        others = [weight for weight in model.parameters() if all(weight is not matrix for matrix in matrices)]
+        groups = [
+            {"params": matrices, "weight_decay": weight_decay},
+            {"params": others, "weight_decay": 0.0, "lr": _OTHER_RATE * lr},
+        ]
+        super().__init__(groups, lr=lr, **adam)
+
+    @torch.no_grad()
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        group = self.param_groups[0]
+        for weight in group["params"]:
+            if weight.grad is None:
+                continue
+            state = self.state[weight]
+            if not state:
+                state.update(momentum=torch.zeros_like(weight), step=torch.tensor(0.0))  # AdamW loads a step
+            state["momentum"].lerp_(weight.grad, 1 - _MOMENTUM)
+            update = orthogonalize(weight.grad.lerp(state["momentum"], _MOMENTUM))
+            weight.mul_(1 - group["lr"] * group["weight_decay"])
+            weight.sub_(
+                update, alpha=group["lr"] * 0.2 * max(weight.shape) ** 0.5
+            )  # as large as AdamW's step
+            weight.grad = None  # so that AdamW passes over it
+        super().step()
+
+
+def orthogonalize(matrix: torch.Tensor) -> torch.Tensor:
+    """Bring the singular values near 1, by five Newton-Schulz steps."""
+    tall = matrix.shape[0] > matrix.shape[1]
+    wide = (matrix.T if tall else matrix) / matrix.norm().clamp(min=1e-7)
+    for _ in range(5):
+        gram = wide @ wide.T
+        wide = torch.addmm(wide, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), wide, beta=3.4445)
+    return wide.T if tall else wide
