@@ -7,7 +7,7 @@ from ritornello.notation.performance import Performance
 from ritornello.notation.score import Bar, Event
 from ritornello.notation.theory import QUARTER, symbol_pitches
 
-_MELODY_VELOCITY, _CHORD_VELOCITY = 80, 50
+VELOCITY, _CHORD_VELOCITY = 80, 50
 
 
 def _timed(bars: Iterable[Bar]) -> Iterator[tuple[float, float, Event, bool]]:
@@ -35,7 +35,7 @@ def perform(bars: Sequence[Bar], chords: bool) -> Performance:
         for pitch in event.pitches:
             note = held.get(pitch.midi)
             if note is None:
-                notes.append(note := [start, pitch.midi, 0, _MELODY_VELOCITY])
+                notes.append(note := [start, pitch.midi, 0, VELOCITY])
             note[2] = end - note[0]
             if pitch in event.tied:
                 tied[pitch.midi] = note

@@ -12,6 +12,9 @@ LETTERS = "CDEFGAB"
 MIDDLE_C = 35
 MODES = {"maj": 0, "min": -3, "dor": -2, "phr": -4, "lyd": 1, "mix": -1, "loc": -5}
 """Each mode's sharps, less those of the major key on the same tonic."""
+MODE_NAMES = {
+    name[:3]: name for name in ("major", "minor", "dorian", "phrygian", "lydian", "mixolydian", "locrian")
+}
 _SEMITONES = (0, 2, 4, 5, 7, 9, 11)
 _FIFTHS = "FCGDAEB"
 
@@ -71,6 +74,10 @@ class Key(NamedTuple):
     def signature(self) -> tuple[int, ...]:
         """The sharps on each of `LETTERS`."""
         return _signature(self.fifths)
+
+    def respelled(self) -> "Key":
+        """The same key with at most seven sharps or flats: G# major is Ab major."""
+        return self if abs(self.fifths) <= 7 else Key((self.fifths + 6) % 12 - 6, self.mode)
 
     def fifths_for(self, semitones: int) -> int:
         """How a transposition moves the signature, to the spelling with the fewest accidentals."""

@@ -9,6 +9,7 @@ from ritornello.notation import limits
 from ritornello.notation.abc import fields, grammar, tunebook
 from ritornello.notation.abc.voice import Voice
 from ritornello.notation.errors import NotationError, NotationWarning
+from ritornello.notation.score import Context, Event
 from ritornello.notation.theory import EIGHTH, WHOLE
 from ritornello.notation.tune import CREDITS, Tune
 
@@ -17,14 +18,18 @@ OnError = Callable[[NotationError], object]
 
 def read_abc(path: str | os.PathLike[str], *, on_error: OnError | None = None) -> list[Tune]:
     """The tunes of an ABC file. See `parse_abc`."""
+    return parse_abc(abc_text(path), source=os.fspath(path), on_error=on_error)
+
+
+def abc_text(path: str | os.PathLike[str]) -> str:
+    """A file's text, from UTF-8, from UTF-16 or UTF-32 with a byte order mark, or else from Windows-1252."""
     from bs4.dammit import UnicodeDammit
 
     try:
         data = limits.read_bytes(path, limits.TUNEBOOK_BYTES)
     except NotationError as error:
         raise error.at(source=os.fspath(path)) from None
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup
-    return parse_abc(text or "", source=os.fspath(path), on_error=on_error)
+    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
 
 
 def parse_abc(text: str, *, source: str = "", on_error: OnError | None = None) -> list[Tune]:
@@ -60,6 +65,24 @@ def parse_abc(text: str, *, source: str = "", on_error: OnError | None = None) -
     return tunes
 
 
+def read_bar(text: str, context: Context) -> list[Event]:
+    """The events of one bar of canonical ABC."""
+    reader = TuneReader()
+    reader.voice.set_key(fields.KeyField(context.key, False, {}, {}))
+    reader.voice.context, reader.voice.unit = context, grammar.UNIT
+    reader.read_music(text)
+    return reader.voice.open_bar.events
+
+
+def _place(draft: tunebook.Draft, line: int, column: int = 0) -> str:
+    first = draft.header[0]
+    return (
+        f"tune X:{first.text[:20]}, " * (first.letter == "X")
+        + f"line {line}"
+        + f", column {column}" * bool(column)
+    )
+
+
 class TuneReader:
     """Reads one tune: follows its fields, and hands the music of its first voice to a `Voice`."""
 
@@ -74,19 +97,21 @@ class TuneReader:
         self._line = self._column = 0
 
     def read(self, file_header: list[tunebook.Line], draft: tunebook.Draft) -> Tune:
-        first = draft.header[0]
-        name = f"tune X:{first.text[:20]}, " if first.letter == "X" else ""
+        self.read_start(file_header, draft)
         try:
-            self.read_lines(file_header, draft)
-            self._line, self._column = first.number, 0
             self.voice.end_bar()
             return Tune(self.voice.bars, self.credits, self.order)
         except NotationError as error:
-            column = f", column {self._column}" if self._column else ""
-            raise error.at(place=f"{name}line {self._line}{column}") from None
+            raise error.at(place=_place(draft, draft.header[0].number)) from None
 
-    def read_lines(self, file_header: list[tunebook.Line], draft: tunebook.Draft) -> None:
-        """Read a tune, or the start of one: its last bar stays open."""
+    def read_start(self, file_header: list[tunebook.Line], draft: tunebook.Draft) -> None:
+        """Read the start of a tune: its last bar stays open."""
+        try:
+            self._read_lines(file_header, draft)
+        except NotationError as error:
+            raise error.at(place=_place(draft, self._line, self._column)) from None
+
+    def _read_lines(self, file_header: list[tunebook.Line], draft: tunebook.Draft) -> None:
         self._line = draft.header[0].number
         size = sum(len(line.text) + 1 for line in (*draft.header, *draft.body))
         limits.check(size, limits.TUNE_CHARACTERS, "characters in a tune")
@@ -108,9 +133,9 @@ class TuneReader:
             if line.letter:
                 self._field(line.letter, line.text)
             else:
-                self._music(grammar.plain(line.text))
+                self.read_music(grammar.plain(line.text))
 
-    def _music(self, text: str) -> None:
+    def read_music(self, text: str) -> None:
         voice = self.voice
         for match in grammar.LEXEME.finditer(text):
             kind = match.lastgroup or ""

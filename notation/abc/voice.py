@@ -47,12 +47,15 @@ class Voice:
         """Write what follows at the pitch at which it sounds."""
         self._shifts |= shifts
         self._semitones = sum(self._shifts.values())
-        self._fifths = self._written_key.fifths_for(self._semitones)
-        fifths = self._written_key.fifths + self._fifths
-        if abs(fifths) > 7:
-            fifths = (fifths + 6) % 12 - 6
-            self._fifths = fifths - self._written_key.fifths
-        self.context = self.context._replace(key=Key(fifths, self._written_key.mode))
+        written = self._written_key
+        key = Key(written.fifths + written.fifths_for(self._semitones), written.mode).respelled()
+        self._fifths = key.fifths - written.fifths
+        self.context = self.context._replace(key=key)
+
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether a tuplet, a broken rhythm or a chord symbol still waits for a note."""
+        return bool(self._tuplets or self._symbol or self._broken != (1, 1))
 
     def note(self, match: re.Match[str]) -> None:
         sharps, step, length = grammar.read_note(match["note"])

@@ -9,7 +9,7 @@ from ritornello.notation.abc import grammar
 from ritornello.notation.score import END_REPEAT, Bar, Context, Event, Tempo
 from ritornello.notation.theory import QUARTER, WHOLE, Meter
 
-BAR_LINE, SECTION_END, TUNE_END = " |", " ||", " |]"
+BAR_LINE, SECTION_END, TUNE_END, REPEAT_END = " |", " ||", " |]", " :|"
 _BARS_PER_LINE = 4
 
 
@@ -52,7 +52,7 @@ def bar_texts(bars: Sequence[Bar], playback: bool = False) -> list[BarText]:
         opening = "|:" if bar.opens and not closing.endswith(":") else ""
         music = music_text(bar.events, context, playback)
         if bar.ending:
-            bracket = "" if closing in (BAR_LINE, " :|") and not (opening or bar.part) else "["
+            bracket = "" if closing in (BAR_LINE, REPEAT_END) and not (opening or bar.part) else "["
             music = bracket + ",".join(map(str, bar.ending)) + music
         if playback and bar.part:
             opening = f"[P:{bar.part}]{opening}"

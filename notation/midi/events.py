@@ -121,9 +121,9 @@ def pair_notes(events: np.ndarray, last_tick: int, channels: int) -> np.ndarray:
         for key in range(128 * channel + first, 128 * channel + last + 1):
             if kind == NOTE_OFF and pressed[key] >= 0:
                 pressed[key] = following[pressed[key]]
-            elif kind == KEYS_OFF or kind == SOUND_OFF:
+            elif kind >= KEYS_OFF:
                 pressed[key] = -1
-            if kind == NOTE_ON or kind == SOUND_OFF or not pedal[channel]:
+            if kind in (NOTE_ON, SOUND_OFF) or not pedal[channel]:
                 while held[key] != pressed[key]:
                     notes[held[key], 1] = tick
                     held[key] = following[held[key]]

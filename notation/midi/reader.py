@@ -48,7 +48,7 @@ def _read(data: bytes) -> Performance:
             raise NotationError(compiled.FAULTS[fault], place=f"track {number}, byte {at}")
         last_tick = max(last_tick, tick)
     events = events[:count]
-    limits.check(np.count_nonzero(events[:, 1] == compiled.NOTE_ON), limits.NOTES, "notes")
+    limits.check((events[:, 1] == compiled.NOTE_ON).sum(), limits.NOTES, "notes")
     events = events.take(np.argsort(events[:, 0], kind="stable"), axis=0)
     notes = compiled.pair_notes(events, last_tick, int(events[:, 2].max(initial=0)) + 1)
     tempi = events[events[:, 1] == compiled.TEMPO]

@@ -38,7 +38,7 @@ def midi_bytes(
     end = np.maximum(np.rint((notes["onset"] + notes["duration"]) * rate).astype(np.int64), start + 1)
     if end.max(initial=0) >= 2**28:
         raise NotationError("too long for a MIDI file at this tempo")
-    port, channel = np.divmod(_lanes(start, end, notes["pitch"].astype(np.int64)), 15)
+    port, channel = np.divmod(lanes(start, end, notes["pitch"].astype(np.int64)), 15)
     channel += channel >= PERCUSSION
     events = np.empty((2, len(notes), 4), np.int64)
     events[..., 0] = end, start  # releases first, so that the stable sort puts them first on each tick
@@ -58,15 +58,15 @@ def _number(value: int) -> bytes:
 
 
 @njit(cache=True)
-def _lanes(start: np.ndarray, end: np.ndarray, pitch: np.ndarray) -> np.ndarray:
+def lanes(start: np.ndarray, end: np.ndarray, pitch: np.ndarray) -> np.ndarray:
     """For each note, the lowest lane in which its pitch is silent, or else the last lane."""
     free_from = np.zeros((min(len(start), _LANES), 128), np.int32)
-    lanes = np.zeros(len(start), np.int64)
+    lane = np.zeros(len(start), np.int64)
     for note in range(len(start)):
-        while lanes[note] < _LANES - 1 and free_from[lanes[note], pitch[note]] > start[note]:
-            lanes[note] += 1
-        free_from[lanes[note], pitch[note]] = end[note]
-    return lanes
+        while lane[note] < _LANES - 1 and free_from[lane[note], pitch[note]] > start[note]:
+            lane[note] += 1
+        free_from[lane[note], pitch[note]] = end[note]
+    return lane
 
 
 @njit(cache=True)

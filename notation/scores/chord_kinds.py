@@ -1,0 +1,26 @@
+"""MusicXML's names for the qualities of our chord symbols."""
+
+KINDS = {
+    "": "major",
+    "m": "minor",
+    "aug": "augmented",
+    "dim": "diminished",
+    "7": "dominant",
+    "maj7": "major-seventh",
+    "m7": "minor-seventh",
+    "dim7": "diminished-seventh",
+    "aug7": "augmented-seventh",
+    "m7b5": "half-diminished",
+    "mmaj7": "major-minor",
+    "6": "major-sixth",
+    "m6": "minor-sixth",
+    "9": "dominant-ninth",
+    "maj9": "major-ninth",
+    "m9": "minor-ninth",
+    "11": "dominant-11th",
+    "m11": "minor-11th",
+    "13": "dominant-13th",
+    "sus2": "suspended-second",
+    "sus4": "suspended-fourth",
+    "5": "power",
+}
