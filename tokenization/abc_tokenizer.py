@@ -11,7 +11,8 @@ from ritornello.tokenization.base import MusicTokenizer
 from ritornello.tokenization.control_codes import CODES, PLACEMENTS, labelled_text
 
 TOKENS = [{0: "<pad>", 2: "<s>", 3: "</s>"}.get(index, chr(index)) for index in range(128)] + CODES
-_TOKEN = re.compile(r"\[(?:SECS|BARS|SIM)_\d+\]|.", re.DOTALL)
+IDS = {token: index for index, token in enumerate(TOKENS)}
+split_tokens = re.compile(r"\[(?:SECS|BARS|SIM)_\d+\]|.", re.DOTALL).findall
 _WHOLE_TUNE = re.compile(r"^\W{0,8}X:|(\|[|\]]|:\|)\s*\Z", re.MULTILINE)
 
 
@@ -58,10 +59,10 @@ class AbcTokenizer(MusicTokenizer):
         tune = None if isinstance(music, bytes) else one_piece(music, tunes=True)
         if not isinstance(tune, Tune):
             raise TypeError(f"expected ABC text, a path or a Tune, not {type(music).__name__}")
-        return [self._ids[token] for token in _TOKEN.findall(labelled_text(tune, self.placement))]
+        return [IDS[token] for token in split_tokens(labelled_text(tune, self.placement))]
 
     def _tokenize(self, text: str, **kwargs: Any) -> list[str]:
-        return _TOKEN.findall(text)
+        return split_tokens(text)
 
 
 def _one_tune(text: str) -> Tune:

@@ -20,8 +20,8 @@ def encode(performance: Performance, notation: str) -> np.ndarray:
     start, end, pitch, level = start[order], end[order], notes["pitch"][order], notes["velocity"][order] // 4
 
     # One row an event; the columns are the ids that it may need, each with how often it is written.
-    ids = np.zeros((len(start), 6), np.int64)
-    counts = np.zeros_like(ids)
+    ids: np.ndarray = np.zeros((len(start), 6), np.int64)
+    counts: np.ndarray = np.zeros_like(ids)
     ids[:, 2], counts[:, 2] = v.FIRST_VELOCITY + level, np.diff(level, prepend=-1) != 0
     ids[:, 3], counts[:, 3] = pitch, 1
     time = start

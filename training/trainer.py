@@ -15,7 +15,7 @@ class MusicTrainer(Trainer):
         self.muon = muon
 
     def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
-        if self.muon and self.optimizer is None:  # type: ignore[has-type]
+        if self.muon and self.optimizer is None:
             args = self.args
             betas = args.adam_beta1, args.adam_beta2
             self.optimizer = Muon(

@@ -9,6 +9,14 @@ from ritornello.checkpoints import checkpoint_path
 from ritornello.registration import register_with_transformers
 
 __version__ = "0.1.0"
-__all__ = ["checkpoint_path"]
+__all__ = ["checkpoint_path", "metric_path"]
+
+
+def metric_path(name: str) -> str:
+    """The folder of one of our metrics, for `evaluate.load`."""
+    from ritornello.evaluation import paths
+
+    return paths.metric_path(name)
+
 
 register_with_transformers()

@@ -43,7 +43,10 @@ def _register() -> None:
     # One of our packages may be what is importing transformers. Each does so on its first line, and these
     # modules import one another by their full names, so none of them is ever needed half-loaded.
     from transformers import AutoConfig, AutoModel, AutoModelForCausalLM, AutoTokenizer
+    from transformers.pipelines import PIPELINE_REGISTRY
 
+    from ritornello.checkpoints import checkpoint_path
+    from ritornello.generation.pipeline import MusicGenerationPipeline
     from ritornello.modeling.music_transformer import MusicTransformerForCausalLM
     from ritornello.modeling.tunesformer import TunesFormerForCausalLM
     from ritornello.tokenization.abc_tokenizer import AbcTokenizer
@@ -58,3 +61,11 @@ def _register() -> None:
         AutoModel.register(config, model)
         AutoModelForCausalLM.register(config, model)
         AutoTokenizer.register(config, tokenizer)
+    PIPELINE_REGISTRY.register_pipeline(
+        "music-generation",
+        MusicGenerationPipeline,
+        pt_model=AutoModelForCausalLM,
+        default={"model": (checkpoint_path("tunesformer-folk"), "main")},
+    )
+    # With this, saving a pipeline would write a config that loads only with `trust_remote_code`.
+    del MusicGenerationPipeline._registered_impl

@@ -1,0 +1,135 @@
+"""The grammar of a MIDI piece."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ritornello.generation.writer import LENGTH, STOP, Steps, Writer
+from ritornello.notation import Performance, limits
+from ritornello.tokenization import midi_vocabulary as v
+from ritornello.tokenization.midi_tokenizer import MidiTokenizer
+
+USUAL_NEW_TOKENS = 1024
+_UNISONS = 2  # strikes of one pitch at one time; with a bound, time must move on
+
+
+def primer_ids(tokenizer: MidiTokenizer, music: Any, tokens: int | None) -> list[int]:
+    """The start token and at most `tokens` more, never cut between a note's Velocity, NoteOn and Duration."""
+    if tokens is not None and tokens < 0:
+        raise ValueError(f"primer_tokens must be 0 or more, not {tokens}")
+    ids = [] if music is None else tokenizer.encode(music, add_special_tokens=False, verbose=False)
+    ids = [index for index in ids if index not in (v.START, v.END, v.PAD)][:tokens]
+    grammar = MidiGrammar(tokenizer.notation)
+    while ids and grammar.is_inside_note(ids[-1]):
+        ids.pop()
+    ids = tokenizer.build_inputs_with_special_tokens(ids)
+    if not ids:
+        raise ValueError("this model has no start token, so it needs a primer")
+    return ids
+
+
+class MidiGrammar:
+    """Follows a piece token by token, and says what may come next."""
+
+    def __init__(self, notation: str) -> None:
+        _, self.kinds, self.values = v.vocabulary(notation)
+        self.has_durations = notation == "duration"
+        self.time = self.notes = self.held = 0
+        self.last = v.START
+        self.sounding = np.zeros(128, int)
+        self.struck = np.zeros(128, int)
+
+    def is_inside_note(self, token: int) -> bool:
+        return self.kinds[token] == v.VELOCITY or self._needs_duration(token)
+
+    def _needs_duration(self, token: int) -> bool:
+        kind = self.kinds[token]
+        return self.has_durations and (
+            kind == v.NOTE_ON or (kind == v.DURATION and self.values[token] == v.LONGEST_DURATION)
+        )
+
+    def follow(self, token: int) -> None:
+        kind, value = self.kinds[token], self.values[token]
+        self.last = token
+        if kind == v.TIME_SHIFT:
+            self.time += value
+            self.struck[:] = 0
+        elif kind == v.NOTE_ON:
+            self.notes, self.held = self.notes + 1, 0
+            self.struck[value] += 1
+            self.sounding[value] += not self.has_durations
+        elif kind == v.NOTE_OFF:
+            self.sounding[value] = max(0, self.sounding[value] - 1)
+        elif kind == v.DURATION:
+            self.held += value
+
+    def allowed(self, tokens_left: float, steps_left: float, may_end: bool) -> np.ndarray:
+        """No note is begun that the tokens left cannot finish, and none lasts past the steps left."""
+        kinds, values = self.kinds, self.values
+        if self._needs_duration(self.last):
+            longest = min(steps_left - self.held, v.LONGEST_DURATION - (tokens_left < 2))
+            return np.flatnonzero((kinds == v.DURATION) & (values <= max(longest, 0)))
+        mask = np.zeros(len(kinds), bool)
+        after_velocity = kinds[self.last] == v.VELOCITY
+        if after_velocity or (steps_left > 0 and tokens_left > self.has_durations):
+            mask[:128] = self.struck < _UNISONS
+        if not after_velocity or not mask.any():
+            if mask.any() and tokens_left > 1 + self.has_durations:
+                mask |= kinds == v.VELOCITY
+            mask |= (kinds == v.TIME_SHIFT) & (values <= steps_left)
+            mask[128:256] = self.sounding > 0
+            mask[v.END] = may_end and self.notes > 0
+        return np.flatnonzero(mask)
+
+
+class MidiWriter(Writer):
+    """Continues a primer until the model ends the piece, or it has `max_new_tokens` or lasts `seconds`."""
+
+    def __init__(
+        self,
+        tokenizer: MidiTokenizer,
+        primer: Sequence[int],
+        *,
+        max_new_tokens: int | None = None,
+        min_new_tokens: int = 0,
+        seconds: float | None = None,
+        constrained: bool = True,
+    ) -> None:
+        super().__init__(primer)
+        self.tokenizer, self.constrained, self.min_new_tokens = tokenizer, constrained, min_new_tokens
+        self.grammar = MidiGrammar(tokenizer.notation)
+        for token in primer:
+            self.grammar.follow(token)
+        self.last_step, self.most = math.inf, max_new_tokens or USUAL_NEW_TOKENS
+        if seconds is not None:
+            if not 0.01 <= seconds <= limits.SECONDS:
+                raise ValueError(f"seconds must lie between 0.01 and {limits.SECONDS:,}, not {seconds}")
+            self.last_step = round(seconds * v.STEPS_PER_SECOND)
+            if self.grammar.time >= self.last_step:
+                raise ValueError(
+                    f"seconds={seconds} is the length of the whole piece, and the primer alone lasts "
+                    f"{self.grammar.time / v.STEPS_PER_SECOND:.1f}; shorten it with primer_tokens"
+                )
+            # Only a model that is left unaided can stand still, so this bound is for that.
+            self.most = max_new_tokens or int(self.last_step) * (1024 if constrained else 16)
+
+    def steps(self) -> Steps[None]:
+        grammar = self.grammar
+        while (new := len(self.ids) - self.first_new) < self.most and grammar.last != v.END:
+            may_end = self.last_step == math.inf and new >= self.min_new_tokens
+            steps_left = self.last_step - grammar.time
+            if self.constrained:
+                allowed = grammar.allowed(self.most - new, steps_left, may_end)
+            else:
+                allowed = np.flatnonzero(
+                    (may_end | (np.arange(len(grammar.kinds)) != v.END)) & (steps_left > 0)
+                )
+            if not len(allowed):
+                return
+            self.ids.append((yield allowed))  # type: ignore[misc]
+            grammar.follow(self.ids[-1])
+
+    def outcome(self) -> tuple[Performance, str]:
+        return self.tokenizer.decode_music(self.ids), STOP if self.ids[-1] == v.END else LENGTH

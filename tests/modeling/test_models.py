@@ -1,0 +1,133 @@
+import numpy as np
+import pytest
+import torch
+from transformers import (
+    AutoModel,
+    AutoModelForCausalLM,
+    GPT2Config,
+    GPT2LMHeadModel,
+    Trainer,
+    TrainingArguments,
+)
+
+from ritornello.modeling import (
+    MusicTransformerConfig,
+    MusicTransformerForCausalLM,
+    TunesFormerConfig,
+    TunesFormerForCausalLM,
+)
+from tests import tiny
+
+MODELS = {
+    "tunesformer": tiny.tunesformer,
+    "relative": lambda: tiny.music_transformer(max_position_embeddings=16),
+    "as published": lambda: tiny.music_transformer(
+        norm_first=False, absolute_positions=True, hidden_act="relu"
+    ),
+}
+each = pytest.mark.parametrize("make", MODELS.values(), ids=MODELS)
+IDS = torch.randint(4, 128, (2, 40), generator=torch.Generator().manual_seed(0))
+
+
+def close(one, other):
+    torch.testing.assert_close(one, other, atol=1e-4, rtol=1e-4)
+
+
+@each
+@torch.no_grad()
+def test_cached_logits_equal_uncached_ones(make):
+    model, cache, pieces = make(), None, []
+    for chunk in IDS.split([20, 1, 1, 18], dim=1):
+        output = model(chunk, cache=cache, use_cache=True)
+        cache = output.cache
+        pieces.append(output.logits)
+    close(torch.cat(pieces, dim=1), model(IDS, use_cache=False).logits)
+
+
+@each
+@pytest.mark.parametrize("options", [{}, {"use_cache": False}, {"cache_implementation": "static"}])
+def test_generate_with_left_padding_equals_each_row_alone(make, options):
+    model, mask = make(), torch.ones(2, 12, dtype=torch.long)
+    mask[0, :5] = 0
+    settings = {
+        "max_new_tokens": 10,
+        "do_sample": False,
+        "output_logits": True,
+        "return_dict_in_generate": True,
+        "eos_token_id": None,
+    }
+    together = model.generate(IDS[:, :12], attention_mask=mask, **settings, **options)
+    for row, start in enumerate((5, 0)):
+        alone = model(together.sequences[row : row + 1, start:-1]).logits[0, -10:]
+        close(torch.stack(together.logits)[:, row], alone)
+
+
+@each
+def test_labels_give_the_shifted_cross_entropy(make):
+    labels = IDS.masked_fill(IDS < 30, -100)
+    output = make()(IDS, labels=labels)
+    close(output.loss, torch.nn.functional.cross_entropy(output.logits[:, :-1].mT, labels[:, 1:]))
+
+
+@each
+def test_the_stock_trainer_learns_and_both_auto_classes_load_the_result(make, tmp_path):
+    model = make()
+    before = model(IDS, labels=IDS).loss.item()
+    args = TrainingArguments(
+        tmp_path, max_steps=10, learning_rate=1e-2, use_cpu=True, activation_checkpointing=True
+    )
+    Trainer(model, args, train_dataset=[{"input_ids": row, "labels": row} for row in IDS]).train()
+    assert model.eval()(IDS, labels=IDS).loss < before - 1
+    model.save_pretrained(tmp_path)
+    for auto in (AutoModel, AutoModelForCausalLM):
+        loaded = auto.from_pretrained(tmp_path)
+        assert loaded.can_generate()
+        close(loaded(IDS).logits, model(IDS).logits)
+
+
+def test_the_paper_sizes_are_the_published_networks():
+    with torch.device("meta"):
+        music = MusicTransformerForCausalLM(MusicTransformerConfig.from_size("paper", vocab_size=390))
+        tunes = TunesFormerForCausalLM(TunesFormerConfig.from_size("paper"))
+        stock = GPT2LMHeadModel(GPT2Config(vocab_size=179))
+    assert round(music.num_parameters() / 1e6, 1) == 13.8
+    assert {k: v.shape for k, v in tunes.state_dict().items()} == {
+        k: v.shape for k, v in stock.state_dict().items()
+    }
+
+
+def test_bad_configs_are_refused():
+    with pytest.raises(ValueError, match="tiny, small, paper"):
+        TunesFormerConfig.from_size("huge")
+    with pytest.raises(Exception, match="multiple of num_attention_heads"):
+        MusicTransformerConfig(hidden_size=100)
+    with pytest.raises(Exception, match="hidden_size"):
+        MusicTransformerConfig(hidden_size="wide")
+
+
+def test_the_reference_codes_weights_give_its_logits(shared):
+    folder = shared / "reference/music_transformer"
+    renames = {
+        "transformer.encoder.": "",
+        "self_attn.in_proj_": "attention.qkv.",
+        "self_attn.out_proj": "attention.out",
+        "self_attn.Er": "attention.distances",
+        "linear1": "up",
+        "linear2": "down",
+        "norm1": "attention_norm",
+        "norm2": "feed_forward_norm",
+        "Wout": "lm_head",
+    }
+    weights = {}
+    for name, weight in torch.load(folder / "tiny_weights.pickle", weights_only=True).items():
+        for old, new in renames.items():
+            name = name.replace(old, new)
+        weights[name] = weight
+    del weights["positional_encoding.pe"]
+    sizes = {"num_hidden_layers": 2, "num_attention_heads": 4, "hidden_size": 32, "intermediate_size": 64}
+    model = MusicTransformerForCausalLM(
+        MusicTransformerConfig(vocab_size=390, max_position_embeddings=64, bos_token_id=None, **sizes)
+    )
+    model.load_state_dict(weights)
+    expected = np.load(folder / "tiny_outputs.npz")
+    close(model.eval()(torch.tensor(expected["input_ids"])).logits, torch.tensor(expected["logits"]))
