@@ -7,13 +7,13 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
-import numba
 from tqdm.contrib.concurrent import thread_map
 
 from ritornello.evaluation import intervals
 from ritornello.evaluation.metrics import find_metric
 from ritornello.evaluation.passages import CorpusIndex
 from ritornello.evaluation.pieces import Inputs, Piece, as_list, printable, progress_bar, read_pieces
+from ritornello.evaluation.threads import thread_count
 from ritornello.notation import NotationError
 from ritornello.notation.form_request import read_form
 
@@ -86,8 +86,7 @@ def measure_pieces(
     if unknown := given.keys() - metric.settings.keys():
         known = ", ".join([*metric.settings, "seed", "workers", "progress"])
         raise ValueError(f"{name} has no setting {min(unknown)!r}; it has {known}")
-    if workers is not None and workers < 1:
-        raise ValueError(f"workers is 1 or more, not {workers}")
+    threads = thread_count(workers)
     settings = {**metric.settings, **given}
     result: dict[str, Any] = {"settings": {**settings, **metric.constants, **_bootstrap_settings(seed)}}
     pieces = [replace(piece, name=piece.name or f"#{number}") for number, piece in enumerate(pieces, 1)]
@@ -107,8 +106,6 @@ def measure_pieces(
         except (NotationError, OSError) as error:
             return (metric.score(None, piece.form) if is_form else {}), error
 
-    # Threads are enough: the compiled loops, where the time goes, release the interpreter's lock.
-    threads = workers or numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
     outcomes = thread_map(score, pieces, max_workers=threads, **progress_bar(name, progress))
     summary: dict[str, Any] = {}
     for key in (*metric.measures, *metric.details):

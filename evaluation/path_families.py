@@ -26,24 +26,34 @@ _NEVER = -np.inf
 
 
 @njit(cache=True, nogil=True)
-def fill_fitness(matrix: np.ndarray, fitness: np.ndarray, bands: np.ndarray, stride: int) -> None:
+def fill_fitness(
+    matrix: np.ndarray,
+    columns: np.ndarray,
+    fitness: np.ndarray,
+    bands: np.ndarray,
+    phase: int,
+    period: int,
+    stride: int,
+) -> None:
     """Fill in `fitness[length - 1, start]`, which holds zeros or what an earlier call found.
 
     Args:
+        columns: The matrix transposed. Both are contiguous.
         bands: Rows of (least length, greatest length). If there are any, only each band's maximum is sure to
             be filled in: a segment that cannot beat the best so far is passed over.
-        stride: Above 1, only a sample of the segments is tried.
+        phase, period: Of each `period` blocks of ends, only the one at `phase` is done.
+        stride: Of each `stride` starts, only one is done.
     """
     longest, frames = fitness.shape
-    columns = np.ascontiguousarray(matrix.T)
     gains, tolled_gains = np.empty((2, longest + WIDTH, frames))
     table, results = new_lanes(4 * (longest + WIDTH)), new_lanes(3)
+    from_row, arrivals = np.full(frames + longest + WIDTH, _NEVER), np.empty(frames)
     best = np.zeros(len(bands))
     for length in range(1, longest + 1):
         _note_best(best, bands, length, fitness[length - 1].max())
     # Where the reference backtracks by another step than it scored, its path is worse by at most this.
     detour = 1 - min(matrix.min(), 0.0)
-    for last_end in range(frames - 1, -1, -WIDTH * stride):
+    for last_end in range(frames - 1 - WIDTH * phase, -1, -WIDTH * period):
         span = min(last_end + 1, longest + WIDTH - 1)
         _fill_gains(columns, last_end, span, 0.0, gains)
         # Coverage is below 1, so fitness above `level` needs a mean score above `toll` a cell.
@@ -51,6 +61,7 @@ def fill_fitness(matrix: np.ndarray, fitness: np.ndarray, bands: np.ndarray, str
         toll = level / (2 - level)
         if toll:
             _fill_gains(columns, last_end, span, toll, tolled_gains)
+        served = frames
         for width in range(1, span + 1, stride):
             start, shortest = last_end + 1 - width, max(width - WIDTH + 1, 1)
             to_beat = 1.0 if len(bands) else 0.0
@@ -60,13 +71,21 @@ def fill_fitness(matrix: np.ndarray, fitness: np.ndarray, bands: np.ndarray, str
             if (
                 to_beat >= level
                 and toll * shortest > detour
-                and _score_bound(columns, tolled_gains, start, width, detour - toll) < shortest - _SLACK
+                and _score_bound(columns, tolled_gains, start, width, detour - toll, from_row)
+                < shortest - _SLACK
             ):
                 continue
             # A cell covers at most two rows, so fitness <= sqrt(2 * (score - length) / frames).
             needed = shortest + to_beat**2 * frames / 2
-            if width > WIDTH and _score_bound(columns, gains, start, width, 0.0) < needed - _SLACK:
-                continue
+            if width > WIDTH:
+                if _score_bound(columns, gains, start, width, 0.0, from_row) < needed - _SLACK:
+                    continue
+                # That bound lets the first path end too soon. Where it can really end is found for many starts.
+                if start < served:
+                    served = max(start - WIDTH + 1, 0)
+                    arrivals = _arrivals(columns, served, start, last_end)
+                if (arrivals + from_row[1 : frames + 1]).max() < needed - _SLACK:
+                    continue
             _best_families(matrix, columns, gains, start, width, table, results)
             for length in range(shortest, min(width, longest) + 1):
                 lane = length - width + WIDTH - 1
@@ -106,10 +125,32 @@ def _fill_gains(columns: np.ndarray, last_end: int, span: int, toll: float, gain
 
 
 @njit(cache=True)
-def _score_bound(columns: np.ndarray, gains: np.ndarray, start: int, width: int, bonus: float) -> float:
-    """No family of two or more paths scores more, with a bonus for each. (One path alone has fitness 0.)"""
+def _arrivals(columns: np.ndarray, first_start: int, last_start: int, last_end: int) -> np.ndarray:
+    """For each row, the best path that ends in it, from any of the starts to any of the ends."""
+    frames = len(columns)
+    near, far = np.full(frames + 2, _NEVER), np.full(frames + 2, _NEVER)
+    scores, arrivals = np.empty(frames), np.full(frames, _NEVER)
+    for column in range(first_start, last_end + 1):
+        enter, cells = 0.0 if column <= last_start + 1 else _NEVER, columns[column]
+        for row in range(frames):
+            scores[row] = max(max(near[row + 1], near[row]), max(far[row + 1], enter)) + cells[row]
+        for row in range(frames):
+            far[row + 2] = scores[row]
+        near, far = far, near
+        if column > last_end - WIDTH:
+            arrivals = np.maximum(arrivals, scores)
+    return arrivals
+
+
+@njit(cache=True)
+def _score_bound(
+    columns: np.ndarray, gains: np.ndarray, start: int, width: int, bonus: float, from_row: np.ndarray
+) -> float:
+    """No family of two or more paths scores more, with a bonus for each. (One path alone has fitness 0.)
+
+    `from_row[row]` becomes the like bound on one or more paths that start at that row or later.
+    """
     frames, least_rows = len(columns), (width - WIDTH + 1) // 2 + 1
-    from_row = np.full(frames + least_rows, _NEVER)
     one_or_more = two_or_more = from_second = _NEVER
     for row in range(frames - 1, -1, -1):
         # The reference lets a path skip the first column, after a free row.

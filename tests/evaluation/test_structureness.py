@@ -93,9 +93,11 @@ def test_an_exact_repeat_by_hand():
     assert scape_plot(matrix)[19, 0] == 0
 
 
-def test_max_length_gives_the_first_rows():
+def test_max_length_gives_the_first_rows_with_any_threads():
     matrix = random_matrix(0, 50, 0.6)
-    np.testing.assert_array_equal(scape_plot(matrix, max_length=13), scape_plot(matrix)[:13])
+    np.testing.assert_array_equal(
+        scape_plot(matrix, max_length=13, workers=3), scape_plot(matrix, workers=1)[:13]
+    )
 
 
 def test_repeats_raise_it():
