@@ -9,7 +9,7 @@ MOST_SECTIONS, MOST_BARS, TOP_LEVEL = 8, 32, 10
 ANY_LEVEL, CONTRAST, VARIATION, REPEAT = range(11), range(5), range(5, 10), range(10, 11)
 
 _USUAL_BARS = 8
-_SECTION = re.compile(r"([A-Za-z])('*)(\d{0,9})('*)")
+_SECTION = re.compile(r"([A-Z])('*)(\d{0,9})('*)")
 _PRIMES = str.maketrans({"\u2019": "'", "\u2032": "'", "\u2033": "''", '"': "''", " ": "", "-": ""})
 
 
@@ -43,12 +43,12 @@ def read_form(text: str) -> FormRequest:
 
 def _read_letters(text: str) -> FormRequest:
     letters = text.strip().translate(_PRIMES)
-    if not letters or _SECTION.sub("", letters) or not (letters.isupper() or letters.islower()):
+    if not letters or _SECTION.sub("", letters):
         raise ValueError(
             f"a form is capital letters, each with any primes and bars, as in AABA or A9A'9B12; not {text!r}"
         )
     sections = [
-        (letter.upper(), len(one + two), int(bars or _USUAL_BARS))
+        (letter, len(one + two), int(bars or _USUAL_BARS))
         for letter, one, bars, two in _SECTION.findall(letters)
     ]
     _check("sections in a form", len(sections), 1, MOST_SECTIONS)

@@ -44,6 +44,7 @@ def perform(bars: Sequence[Bar], chords: bool) -> Performance:
             if event.symbol or (symbol and opens_bar):
                 chord = [[start, midi, 0, _CHORD_VELOCITY] for midi in symbol_pitches(symbol)]
                 notes += chord
+                limits.check(len(notes), limits.NOTES, "notes")
             for note in chord:
                 note[2] = end - note[0]
     return Performance(notes)

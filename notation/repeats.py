@@ -34,7 +34,7 @@ def strains(bars: Sequence[Bar]) -> Iterator[Strain]:
         if bar.close == END_REPEAT:
             yield Strain(bars[start:at], passes=bar.passes)
             start = at
-        elif bar.close and not bars[start].opens:
+        elif bar.close and not bars[start].opens and not (at < len(bars) and bars[at].ending):
             yield Strain(bars[start:at])
             start = at
     if start < len(bars):
@@ -45,19 +45,23 @@ def _endings(bars: Sequence[Bar], start: int) -> list[Sequence[Bar]]:
     endings: list[Sequence[Bar]] = []
     used: set[int] = set()
     while True:
-        stop = start + 1
-        while stop < len(bars) and not (bars[stop - 1].close or bars[stop].ending or _restarts(bars[stop])):
-            stop += 1
-        endings.append(bars[start:stop])
         used.update(bars[start].ending)
-        if (
-            stop == len(bars)
-            or _restarts(bars[stop])
-            or not bars[stop].ending
-            or used & set(bars[stop].ending)
+        stop = start + 1
+        while stop < len(bars) and not (
+            bars[stop - 1].close == END_REPEAT or bars[stop].ending or _restarts(bars[stop])
         ):
-            return endings
-        start = stop
+            stop += 1
+        following = bars[stop].ending if stop < len(bars) and not _restarts(bars[stop]) else ()
+        ending = bars[start:stop]
+        closed = next((at for at, bar in enumerate(ending[:-1], 1) if bar.close), None)
+        if following and not used & set(following) and (not closed or ending[-1].close == END_REPEAT):
+            endings.append(ending)
+            start = stop
+            continue
+        if endings and not closed and (following or ending[-1].close == END_REPEAT):
+            # Nothing closes the last ending before the next repeat's signs, so it is as long as the first.
+            closed = len(endings[0])
+        return [*endings, ending[:closed]]
 
 
 def _restarts(bar: Bar) -> bool:

@@ -136,6 +136,7 @@ def move_symbol(symbol: str, fifths: int) -> str:
     return re.sub("[A-G][#b]?", move, symbol)
 
 
+@lru_cache(maxsize=1024)
 def symbol_pitches(symbol: str) -> list[int]:
     """A chord symbol as MIDI numbers: its bass, and above that its triad with any sixth or seventh."""
     match = CHORD_SYMBOL.fullmatch(symbol)

@@ -29,6 +29,8 @@ class MusicTokenizer(PreTrainedTokenizer):
 
     def __call__(self, text: Any = None, *args: Any, **kwargs: Any) -> BatchEncoding:
         """Encode one piece or a batch. The options are those of every tokenizer in transformers."""
+        if "text_target" in kwargs:
+            kwargs["text_target"] = self._prepare(kwargs["text_target"], kwargs)
         return super().__call__(self._prepare(text, kwargs), *args, **kwargs)
 
     def encode(self, text: Any, *args: Any, **kwargs: Any) -> list[int]:

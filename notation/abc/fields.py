@@ -11,9 +11,9 @@ from ritornello.notation.theory import LETTERS, MODES, QUARTER, WHOLE, Key, Mete
 
 _MODE_NAMES = {"": "maj", "m": "min", "ion": "maj", "aeo": "min"} | {mode: mode for mode in MODES}
 _KEY = re.compile(
-    r"(H[Pp]|[Nn]one)|([A-G][#b]?)(?:\s*((?i:m\b|(?:maj|min|ion|aeo|dor|phr|lyd|mix|loc)[a-z]*)))?"
+    r"(H[Pp]|[Nn]one)|([A-G][#b]?)(?:\s*((?i:m\b|(?:maj|min|ion|aeo|dor|phr|lyd|mix|loc)[a-z]*\.?)))?"
 )
-_SETTING = re.compile(r"""\b([a-zA-Z]{2,20}|[mst])\s*=\s*("[^"]*"|\S+)""")
+_SETTING = re.compile(r"""\b([a-zA-Z]{2,20}|[mst])(?:=|\s+=(?![A-Ga-g][,']*(?!\S)))\s*("[^"]*"|\S+)""")
 _CLEF = re.compile(r"(?i)\b(?:treble|alto|tenor|baritone|bass|mezzo|soprano|perc|none)\d?([+-]8)?(?!\S)")
 _ACCIDENTAL = re.compile(r"(\^\^|__|[\^_=])([A-Ga-g])[,']*")
 _FRACTION = r"(\d{1,4})\s*/\s*(\d{1,4})"
@@ -74,7 +74,7 @@ def read_semitones(value: str) -> int:
 
 def read_meter(value: str) -> Meter:
     """Alternating meters and the old signs of one figure give no one length of bar, so they are free meter."""
-    if re.fullmatch(rf"\d|{_FRACTION}(?:\s+{_FRACTION})+", value):
+    if re.fullmatch(rf"\d|{_FRACTION}(?:[\s+]+{_FRACTION})+", value):
         return Meter()
     text = re.sub(r"[\s()]", "", value.rpartition("=")[2])
     named = {"c": Meter(4, 4), "c|": Meter(2, 2), "none": Meter(), "": Meter()}
@@ -99,7 +99,7 @@ def read_tempo(value: str, unit: int) -> Tempo | None:
 
     A bare number counts quarter notes. The standard says unit notes, but players and real files do not.
     """
-    text = re.sub(r'"[^"]*"', "", value).strip()
+    text = re.sub(r'"[^"]*"|(?<=\d) *\(.*|^[A-Za-z][a-z ]{2,}', "", value.replace("\u2669", "1/4")).strip()
     if not re.search(r"\d", text):
         return None
     match = re.fullmatch(
@@ -112,6 +112,7 @@ def read_tempo(value: str, unit: int) -> Tempo | None:
         beat = grammar.read_length(old[1], unit)
     elif fractions := re.findall(_FRACTION, beats):
         beat = sum(grammar.exact(WHOLE, int(times), int(divisor)) for times, divisor in fractions)
+        beat = beat * 3 // 2 if beats.endswith(".") else beat
     else:
         raise NotationError("unknown tempo", value)
     per_minute = round(float(match[2]))

@@ -23,10 +23,11 @@ _PITCH = r"(\^\^|__|[\^_=])?([A-Ga-g])([,']{0,8})"
 _NUMBERS = r"\d\d?(?:[,-]\d\d?){0,31}"
 _SILENT = "|".join(
     (
-        r"[\s`\\$\#*;?@]|y\d{0,4}",  # layout, and the characters that the standard reserves
+        r"[\s`\\$\#*;?@]|y[\d/]{0,9}",  # layout, and the characters that the standard reserves
         r"\((?!\d)[,']?|\)",  # slurs
-        r"[~.H-WYuv]|[h-tw](?![h-tw\s]|\Z)",  # one-letter decorations; two small letters are a word
-        r"![^!\s|\[\]:]{1,40}!|!",  # a named decoration, or an old line break
+        r"[~.H-WYuv]|(?:k|(?<![A-Za-z])[h-tw])(?![h-tw\s]|\Z)",  # one-letter decorations, unless in a word
+        r"D\.[CS]\.(?=[\s|:]|\Z)",  # the last dot shows that these are no notes
+        r"![^!\s|\[\]:]{1,40}!|!(?=[^!\"]{0,40}[ilmno])[^!|\"]{1,40}!|!",  # a named decoration, or an old line break
         r"\+(?:f+|[\d+]|(?=[^+]{0,40}[h-w.<>()])[^+|]{1,40})\+",  # the same, as ABC 2.0 wrote it
     )
 )
@@ -38,14 +39,14 @@ LEXEME = re.compile(
       (?P<note>{NOTE.pattern})
     | (?P<bar>(?P<sign>(?::+[ ]*(?=[|\]])|::|\[(?=\|)|[|\]])(?:[|\]:]|\[(?=\|)|[ ]+:(?![ ]*[|:]))*+)
               (?:[ ]*(?P<numbers>{_NUMBERS}))?)
-    | (?P<text>"(?:[^"\\]|\\.)*+"|"[^"]*+")
+    | (?P<text>"(?:[^"\\]|\\.){{0,500}}+"|"[^"]{{0,500}}+")
     | (?P<broken>>{{1,3}}|<{{1,3}})
     | (?P<tie>-[,']?)
     | (?P<tuplet>\(\d\d?(?::\d{{0,2}}(?![|:]\|)(?::\d{{0,2}})?)?)
     | (?P<rest>[zx]{_LENGTH})
     | (?P<rest_bars>[ZX]\d{{0,9}})
     | (?P<grace>\{{[^{{}}|]*+\}})
-    | (?P<field>\[[A-Za-z]:[^\]]*+\])
+    | (?P<field>\[[A-Za-z]:[^\]]{{0,500}}+\])
     | (?P<ending>\[{_NUMBERS})
     | (?P<chord>(?P<inside>\[[^\[\]|]*+\]|\+[^+|]++\+)(?P<scale>{_LENGTH}))
     | (?P<overlay>&)

@@ -1,5 +1,6 @@
 """ABC text to tunes."""
 
+import math
 import os
 import re
 import warnings
@@ -44,7 +45,6 @@ def parse_abc(text: str, *, source: str = "", on_error: OnError | None = None) -
     try:
         limits.check(len(text), limits.TUNEBOOK_BYTES, "characters")
         file_header, drafts = tunebook.split(text)
-        limits.check(len(file_header), limits.FILE_HEADER_LINES, "fields in a file header")
         if not drafts:
             raise NotationError("no tune: no X: or K: field with music after it")
     except NotationError as error:
@@ -94,6 +94,8 @@ class TuneReader:
         self._first_voice: str | None = None
         self._in_first_voice = True
         self._in_body = False
+        self._parts: set[str] = set()
+        self._opens_part = False  # fields between a new part's label and its music are for every voice
         self._line = self._column = 0
 
     def read(self, file_header: list[tunebook.Line], draft: tunebook.Draft) -> Tune:
@@ -113,8 +115,9 @@ class TuneReader:
 
     def _read_lines(self, file_header: list[tunebook.Line], draft: tunebook.Draft) -> None:
         self._line = draft.header[0].number
-        size = sum(len(line.text) + 1 for line in (*draft.header, *draft.body))
-        limits.check(size, limits.TUNE_CHARACTERS, "characters in a tune")
+        limits.check(math.inf if draft.oversized else 0, limits.TUNE_CHARACTERS, "characters in a tune")
+        if not draft.header[0].letter:
+            raise NotationError("music outside any tune: no X: or K: field leads to it")
         if not draft.has_key:
             raise NotationError("the tune has no K: field")
         # An old-style tempo counts unit notes, so it waits until their length is known.
@@ -136,16 +139,17 @@ class TuneReader:
                 self.read_music(grammar.plain(line.text))
 
     def read_music(self, text: str) -> None:
-        voice = self.voice
+        voice, self._opens_part = self.voice, False
         for match in grammar.LEXEME.finditer(text):
             kind = match.lastgroup or ""
             try:
                 if kind == "field":
                     self._field(match[kind][1], match[kind][3:-1].strip())
+                    self._opens_part = False
                 elif not self._in_first_voice or kind == "comment" or (voice.in_overlay and kind != "bar"):
                     continue
                 elif kind == "unknown" or kind == "symbol":
-                    self._stray(match[kind], text[match.start(kind) :])
+                    self._stray(match[kind], text[match.start(kind) : match.start(kind) + 20])
                 else:
                     getattr(voice, kind)(match)
             except NotationError:
@@ -156,7 +160,7 @@ class TuneReader:
         if character in self._symbols:
             return
         if character in '"{[':
-            raise NotationError(f"a {character} that is not closed", rest[:20])
+            raise NotationError(f"a {character} that is not closed", rest)
         if character in "^_=":
             cause = (
                 "a microtone" if re.match(r"[\^_]\d*/?\d*[A-Ga-g]", rest) else "an accidental with no note"
@@ -167,7 +171,7 @@ class TuneReader:
             cause = (
                 "words or an undefined symbol among the notes" if character.isalpha() else "a stray character"
             )
-        raise NotationError(cause, repr(rest[:20]))
+        raise NotationError(cause, repr(rest))
 
     def _field(self, letter: str, value: str) -> None:
         voice = self.voice
@@ -182,9 +186,11 @@ class TuneReader:
             self._choose_voice(value)
         elif letter == "U":
             self._symbols.add(value[:1])
+        elif letter == "m" and not re.search("[A-Gh-za-g]", value.partition("=")[0].lstrip("uv")):
+            raise NotationError("a macro that stands for whole notes", value)
         elif letter == "P":
             self._part(value)
-        elif self._in_body and not self._in_first_voice:
+        elif not (self._in_first_voice or self._opens_part) and (self._in_body or letter == "I"):
             return
         elif letter == "K":
             voice.set_key(fields.read_key(value))
@@ -198,20 +204,27 @@ class TuneReader:
             )
         elif letter == "I" and (reach := re.fullmatch(r"propagate-accidentals\s+(not|octave|pitch)", value)):
             voice.reach = reach[1]
-        elif letter == "I" and (shift := re.fullmatch(r"MIDI\s*=?\s*transpose\s+(\S+)", value)):
-            voice.shift({"MIDI": fields.read_semitones(shift[1])})
+        elif letter == "I" and (shift := re.fullmatch(r"MIDI\W+(r?)transpose\s+(\S+)", value)):
+            voice.shift(
+                {"MIDI": fields.read_semitones(shift[2]) + voice.shifts.get("MIDI", 0) * bool(shift[1])}
+            )
+        elif letter == "I":
+            voice.shift(fields.read_shifts(value) if value.startswith("octave") else {})
 
     def _choose_voice(self, value: str) -> None:
         name, _, settings = value.replace("\t", " ").partition(" ")
         if self._first_voice is None:
             self._first_voice = "1" if self.voice.bars or self.voice.open_bar.events else name
-        self._in_first_voice = name == self._first_voice
+        self._in_first_voice, self._opens_part = name == self._first_voice, False
         if self._in_first_voice:
             self.voice.shift(fields.read_shifts(settings))
 
     def _part(self, value: str) -> None:
         if not self._in_body:
             self.order = fields.read_order(value)
-        elif self.order and re.match(r"[A-Z]\b", value):
-            self.voice.end_bar()
-            self.voice.open_bar.part = value[0]
+        elif re.match(r"[A-Z]\b", value) and (self._in_first_voice or value[0] not in self._parts):
+            self._parts.add(value[0])
+            self._opens_part = True
+            if self.order:
+                self.voice.end_bar()
+                self.voice.open_bar.part = value[0]

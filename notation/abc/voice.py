@@ -23,12 +23,12 @@ class Voice:
         self.reach = "pitch"
         self.in_overlay = False
         self._written_key = Key()
-        self._shifts: dict[str, int] = {}
+        self.shifts: dict[str, int] = {}
         self._semitones = self._fifths = 0
         self._accidentals = grammar.Accidentals(Key().signature)
         self._last: Event | None = None
         self._last_written: list[tuple[Pitch, Pitch]] = []  # each pitch as written, and as it sounds
-        self._symbol = ""
+        self.symbol = ""
         self._broken = (1, 1)
         self._tuplets: list[list[int]] = []  # notes, time and the notes still to come, outermost first
         self._regroup = False
@@ -45,8 +45,8 @@ class Voice:
 
     def shift(self, shifts: dict[str, int]) -> None:
         """Write what follows at the pitch at which it sounds."""
-        self._shifts |= shifts
-        self._semitones = sum(self._shifts.values())
+        self.shifts |= shifts
+        self._semitones = sum(self.shifts.values())
         written = self._written_key
         key = Key(written.fifths + written.fifths_for(self._semitones), written.mode).respelled()
         self._fifths = key.fifths - written.fifths
@@ -54,8 +54,8 @@ class Voice:
 
     @property
     def is_unfinished(self) -> bool:
-        """Whether a tuplet, a broken rhythm or a chord symbol still waits for a note."""
-        return bool(self._tuplets or self._symbol or self._broken != (1, 1))
+        """Whether a tuplet or a broken rhythm still waits for a note."""
+        return bool(self._tuplets or self._broken != (1, 1))
 
     def note(self, match: re.Match[str]) -> None:
         sharps, step, length = grammar.read_note(match["note"])
@@ -96,10 +96,10 @@ class Voice:
                 self._accidentals.read(*grammar.read_note(text)[:2])
 
     def text(self, match: re.Match[str]) -> None:
-        if not self._symbol:
-            self._symbol = grammar.read_symbol(match["text"][1:-1])
+        if not self.symbol:
+            self.symbol = grammar.read_symbol(match["text"][1:-1])
             if self._fifths:
-                self._symbol = move_symbol(self._symbol, self._fifths)
+                self.symbol = move_symbol(self.symbol, self._fifths)
 
     def tie(self, match: re.Match[str]) -> None:
         if self._last:
@@ -177,8 +177,8 @@ class Voice:
         if self._broken != (1, 1):
             length, self._broken = grammar.exact(length, *self._broken), (1, 1)
         sounding = (pitches[0][1],) if len(pitches) == 1 else tuple(pair[1] for pair in pitches)
-        event = self._last = Event(sounding, length, self.context, self._symbol)
-        self._last_written, self._symbol = pitches, ""
+        event = self._last = Event(sounding, length, self.context, self.symbol)
+        self._last_written, self.symbol = pitches, ""
         if self._tuplets:
             notes, time, _ = self._tuplets[-1]
             grammar.exact(length, time, notes)

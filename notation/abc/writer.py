@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from ritornello.notation.abc import grammar
 from ritornello.notation.score import END_REPEAT, Bar, Context, Event, Tempo
-from ritornello.notation.theory import QUARTER, WHOLE, Meter
+from ritornello.notation.theory import QUARTER, WHOLE, Meter, Pitch
 
 BAR_LINE, SECTION_END, TUNE_END, REPEAT_END = " |", " ||", " |]", " :|"
+SECTION_SIGNS = ("||", "|]", ":|", "|:", "::")
 _BARS_PER_LINE = 4
 
 
@@ -48,9 +49,10 @@ def bar_texts(bars: Sequence[Bar], playback: bool = False) -> list[BarText]:
     """The text of each bar; `playback` adds tempo changes and parts."""
     texts = []
     context, closing = bars[0].events[0].context, ""
+    held: Sequence[Pitch] = ()
     for bar, after in zip(bars, (*bars[1:], None), strict=True):
         opening = "|:" if bar.opens and not closing.endswith(":") else ""
-        music = music_text(bar.events, context, playback)
+        music = music_text(bar.events, context, playback, held)
         if bar.ending:
             bracket = "" if closing in (BAR_LINE, REPEAT_END) and not (opening or bar.part) else "["
             music = bracket + ",".join(map(str, bar.ending)) + music
@@ -58,7 +60,7 @@ def bar_texts(bars: Sequence[Bar], playback: bool = False) -> list[BarText]:
             opening = f"[P:{bar.part}]{opening}"
         closing = _closing(bar, after)
         texts.append(BarText(opening, music, closing))
-        context = bar.events[-1].context
+        context, held = bar.events[-1].context, bar.events[-1].tied
     return texts
 
 
@@ -69,8 +71,10 @@ def _closing(bar: Bar, after: Bar | None) -> str:
     return TUNE_END if not after else " |:" if joins else SECTION_END if bar.close else BAR_LINE
 
 
-def music_text(events: Sequence[Event], context: Context, playback: bool = False) -> str:
-    """The inside of a bar, given the context that holds before it."""
+def music_text(
+    events: Sequence[Event], context: Context, playback: bool = False, held: Sequence[Pitch] = ()
+) -> str:
+    """The inside of a bar, given the context that holds before it and the pitches tied into it."""
     accidentals = grammar.Accidentals(context.key.signature)
     pieces = []
     position, before, broken = 0, None, ""
@@ -81,6 +85,9 @@ def music_text(events: Sequence[Event], context: Context, playback: bool = False
             if event.context.key != context.key:
                 accidentals = grammar.Accidentals(event.context.key.signature)
             context, span = event.context, beam_span(event.context.meter)
+        if held and not index:  # a tie would carry its accidental to a note that has another
+            steps = {pitch.step for pitch in event.pitches if pitch not in held}
+            accidentals.by_step.update((pitch.step, pitch.sharps) for pitch in held if pitch.step in steps)
         if event.symbol:
             pieces.append(f'"{event.symbol}"')
         if not is_beamed(before, event, position % span):

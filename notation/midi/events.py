@@ -122,7 +122,9 @@ def pair_notes(events: np.ndarray, last_tick: int, channels: int) -> np.ndarray:
             if kind == NOTE_OFF and pressed[key] >= 0:
                 pressed[key] = following[pressed[key]]
             elif kind >= KEYS_OFF:
-                pressed[key] = -1
+                # Not the notes that start on this very tick: another track's reset may be merged in after them.
+                while pressed[key] >= 0 and notes[pressed[key], 0] < tick:
+                    pressed[key] = following[pressed[key]]
             if kind in (NOTE_ON, SOUND_OFF) or not pedal[channel]:
                 while held[key] != pressed[key]:
                     notes[held[key], 1] = tick

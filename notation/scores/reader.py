@@ -5,7 +5,9 @@ import warnings
 import zipfile
 from collections.abc import Callable, Iterator
 from fractions import Fraction
+from pathlib import Path
 from typing import Any, TypeVar
+from xml.etree import ElementTree
 
 import music21
 import numpy as np
@@ -46,8 +48,7 @@ def _read(path: str | os.PathLike[str], convert: Callable[[Any, list[Any]], T]) 
         limits.check(size, limits.SCORE_BYTES, "bytes")
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            kind = "humdrum" if os.fspath(path).lower().endswith(".krn") else "musicxml"
-            score: Any = music21.converter.parseFile(path, format=kind, forceSource=True, storePickle=False)
+            score = _parse(os.fspath(path))
             if isinstance(score, music21.stream.Opus):
                 raise NotationError("the file holds several scores")
             parts = [part for part in score.parts if _is_pitched(part)]
@@ -62,6 +63,43 @@ def _read(path: str | os.PathLike[str], convert: Callable[[Any, list[Any]], T]) 
         raise error.at(source=os.fspath(path)) from None
     except Exception as error:  # music21 and the parsers under it raise many kinds for a damaged file
         raise NotationError("not a readable score", str(error), source=os.fspath(path)) from error
+
+
+def _parse(path: str) -> Any:
+    if path.lower().endswith(".krn"):
+        score: Any = music21.converter.parseFile(path, format="humdrum", forceSource=True, storePickle=False)
+        for part in list(score[music21.stream.Part]):  # the last bar line opens a measure with nothing in it
+            last = part.getElementsByClass(music21.stream.Measure).last()
+            if last is not None and not last.recurse().notesAndRests:
+                part.remove(last)
+        return score
+    is_archive = zipfile.is_zipfile(path)
+    root = ElementTree.fromstring(
+        music21.converter.ArchiveManager(path).getData() if is_archive else Path(path).read_bytes()
+    )
+    if root.tag != "score-partwise":
+        raise NotationError("not a partwise MusicXML score", f"it starts with <{root.tag}>")
+    _make_time_explicit(root)
+    return music21.musicxml.xmlToM21.MusicXMLImporter().xmlRootToScore(root)
+
+
+def _make_time_explicit(root: ElementTree.Element) -> None:
+    """Rewrite what music21 would play at the wrong time, or play although it is silent."""
+    for element in [
+        *root.iter("forward"),
+        *(note for note in root.iter("note") if note.find("cue") is not None),
+    ]:
+        for tag in ("pitch", "rest", "tie", "accidental", "notations"):
+            element[:] = [child for child in element if child.tag != tag]
+        element.tag = "note"
+        element.set("print-object", "no")
+        element.insert(0, ElementTree.Element("rest"))
+    for rest in root.iter("rest"):
+        rest.attrib.pop("measure", None)  # or it would fill the meter even in an upbeat
+    for direction in root.iter("direction"):
+        if direction.find("sound[@tempo]") is not None:  # what is played, where a printed mark may be words
+            direction[:] = [child for child in direction if child.find("metronome") is None]
+            direction.insert(0, ElementTree.fromstring("<direction-type><words/></direction-type>"))
 
 
 def _is_pitched(part: Any) -> bool:
@@ -186,11 +224,11 @@ def _tune(score: Any, parts: list[Any]) -> Tune:
             position += event.length
         for _, mark in marks:
             context = _apply(mark, context)
-    metadata = score.metadata
-    credits = [("T", metadata.title or ""), ("C", metadata.composer or "")] if metadata else []
-    if metadata and not metadata.title and metadata.movementName != os.path.basename(metadata.filePath or ""):
-        credits.append(("T", metadata.movementName or ""))
-    return Tune(bars, credits)
+    about = score.metadata or music21.metadata.Metadata()
+    name = (
+        "" if (about.movementName or "").lower().endswith(".krn") else about.movementName
+    )  # the file's name
+    return Tune(bars, [("T", about.title or name or ""), ("C", about.composer or "")])
 
 
 def _ticks(quarters: Any) -> int:
@@ -199,12 +237,16 @@ def _ticks(quarters: Any) -> int:
 
 def _voice_events(measure: Any) -> Iterator[Event]:
     """The first voice of a measure, with rests in its gaps."""
-    voice = measure.voices.first() or measure
-    sounding = {id(element) for element in _sounding(voice)}
+    # Where a kern spine splits inside a measure, the notes outside the split are in no voice.
+    placed = [
+        (_ticks(stream.elementOffset(element) + (0 if stream is measure else stream.offset)), element)
+        for stream in (measure, *measure.voices[:1])
+        for element in (*_sounding(stream), *stream.getElementsByClass(music21.note.Rest))
+        if element.quarterLength and not (element.isRest and element.style.hideObjectOnPrint)
+    ]
     position, grouped = 0, False
-    for element in voice.notesAndRests:
-        start = _ticks(voice.elementOffset(element) + (0 if voice is measure else voice.offset))
-        if not (id(element) in sounding or (element.isRest and element.quarterLength)) or start < position:
+    for start, element in sorted(placed, key=lambda pair: (pair[0], pair[1].isRest)):
+        if start < position:
             continue
         if start > position:
             yield Event((), start - position, Context())

@@ -36,6 +36,7 @@ B4 c4|]
         ("G minor clef=bass", [0, 0, -1, 0, 0, 0, -1]),
         ("B locrian", [0] * 7),
         ("D =c", [0, 0, 0, 1, 0, 0, 0]),
+        ("D Mix. treble =f", [0] * 7),
         ("D exp _b _e", [0, 0, -1, 0, 0, 0, -1]),
         ("Hp", [1, 0, 0, 1, 0, 0, 0]),
         ("none", [0] * 7),
@@ -95,6 +96,17 @@ def test_lengths_in_quarter_notes(body, lengths):
         ("C|\nV:2\nK:D\nA|\nV:1\nF|", [C, F]),
         ("I:propagate-accidentals octave\n^F f F", [F + 1, F + 12, F + 1]),
         ("{^F}GF|F", [G, F + 1, F]),
+        ("|:C|1D:|2E|F|1A:|2B|]", [C, D, C, E, F, A, F, B]),
+        ("|:C|1D:|2E|F|G:|", [C, D, C, E, F, G, F, G]),
+        ("C||1D:|2E|]", [C, D, C, E]),
+        ("|:C|1D||E:|2F||", [C, D, E, C, F]),
+        ("|:^FD^F-:|=F|]", [F + 1, D, F + 1, D, F + 1, F]),
+        ("C|D|\n\nCoda", [C, D]),
+        ("C|D|\n\nMade a decade ago.", [C, D]),
+        ("C y/2 !D.C. al fine!D D.C.|", [C, D]),
+        ("C|\n%%beginning of B\nD|\n%%begintext\n%% endtext\nE|", [C, D, E]),
+        ("V:1\nF|\nV:2\nA|\nP:B\nK:D\nV:1\nF|", [F, F + 1]),
+        ("I:octave=-1\nC|\n%%MIDI rtranspose 2\n%%MIDI rtranspose 2\nc|", [C - 12, E]),
     ],
 )
 def test_what_is_played(body, played):
@@ -118,6 +130,8 @@ def test_parts_are_played_in_the_headers_order():
         ("Q:1/4 1/8=40", 0.5),
         ("Q:C2=60\nL:1/16", 0.5),
         ("Q:60", 0.5),
+        ("Q:Largo 60", 0.5),
+        ("Q:\u2669.=40 (1/8=120)", 0.5),
         ('Q:"Slow"', 0.25),
     ],
 )
@@ -136,6 +150,7 @@ def test_chord_symbols_sound_only_when_asked_and_other_text_never():
     [
         lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
         lambda text: text.replace("\n", "\r").encode("cp1252"),
+        lambda text: text.encode() + bytes(9),
         lambda text: text.replace("\n", "\r\r\n").encode(),
         lambda text: text.replace("\n", "\n\n").encode("utf-16"),
         lambda text: text.replace("\n", "  \t\n   ").encode() + b"\x1a",
@@ -168,6 +183,10 @@ def test_tunes_without_numbers_are_told_apart_and_codes_are_no_music():
     [
         ("K:C\nCD|E the end", "line 3, column 6: words"),
         ('K:C\nC "Am D|', 'a " that is not closed'),
+        ("K:C\nCD|\nCoda", "words"),
+        ("K:C\nGABc dBAG|\n\nd2 e2 gf 2ed|", "line 5, column 10: a length"),
+        ("m:Q = CDEF\nK:C\nQ|C", "macro"),
+        ("M:4/4\nK:C\nC" + "Z9999|" * 11, "multi-bar rests"),
         ("K:H\nC", "line 2: unknown key: H"),
         ("K:Dfoo\nC", "unknown key"),
         ("M:4/0\nK:C\nC", "unknown meter"),
@@ -206,3 +225,14 @@ def test_random_tunes_and_their_canonical_form_agree_with_abc2midi(seed):
     [parsed] = parse_abc(source)
     for text, repeats in ((source, False), (parsed.abc, True)):
         assert abc2midi.agree(abc2midi.rows(parsed.to_performance(repeats)), abc2midi.play(text, repeats)[0])
+
+
+def test_music_after_free_text_is_reported():
+    with pytest.warns(NotationWarning, match="line 6: music outside any tune"):
+        [parsed] = parse_abc("X:1\nK:C\nCD:|\n\nPart B\n|:GA Bc|\nde fg:|")
+    assert pitches(parsed) == [C, D, C, D]
+
+
+def test_other_voices_leave_the_first_ones_parts_and_pitch_alone():
+    body = "[V:1][P:A]C|\n[V:2][P:A]A|\n[V:1]D|\n[V:1][P:B]E|\n[V:2][P:B]A|"
+    assert pitches(tune(body, "P:ABA\nV:1\nV:2\n%%MIDI transpose -12\nK:C")) == [C, D, E, C, D]

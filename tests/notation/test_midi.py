@@ -24,6 +24,7 @@ NOTE = "00903c50 64803c00"
         (smf("00b0407f 00903c50 32b07b00 32b04000 64b00740"), [(0, 60, 0.5, 80)]),  # which the pedal outlasts
         (smf("00b0407f 00903c50 64b07800 64b04000"), [(0, 60, 0.5, 80)]),  # all sound off, which it does not
         (smf("00b0407f 00903c50 32803c00 32b07900 64b00740"), [(0, 60, 0.5, 80)]),  # reset controllers
+        (smf(NOTE, "00b07b00"), [(0, 60, 0.5, 80)]),  # another track's opening reset
         (smf("00b0403f" + NOTE + "64b04000"), [(0, 60, 0.5, 80)]),  # 63 is pedal up
         (smf("00ff210101 00b0407f 7fb04000", NOTE), [(0, 60, 0.5, 80)]),  # a pedal on another port
         (smf("00903c50 64903c5a 00803c00 64803c00"), [(0, 60, 0.5, 80), (0.5, 60, 0.5, 90)]),

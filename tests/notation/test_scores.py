@@ -77,3 +77,43 @@ def test_damaged_and_oversized_scores_are_refused(tmp_path):
         archive.writestr("a.xml", bytes(limits.SCORE_BYTES + 1))
     with pytest.raises(NotationError, match="over the limit"):
         read_score(tmp_path / "a.mxl")
+
+
+def test_kern_with_a_split_spine_and_a_final_repeat(tmp_path):
+    (tmp_path / "a.krn").write_text("**kern\n*M4/4\n=1\n2g\n*^\n2cc\t2c\n*v\t*v\n==:|!\n*-\n")
+    melody = read_score_tune(tmp_path / "a.krn")
+    assert (pitches(melody)[::2], len(pitches(melody)), melody.form.bars) == ([67, 67], 4, [1])
+
+
+def test_musicxml_with_an_upbeat_a_gap_a_cue_and_a_tempo_in_words(tmp_path):
+    def note(step, more=""):
+        return (
+            f"<note>{more}<pitch><step>{step}</step><octave>4</octave></pitch><duration>1</duration></note>"
+        )
+
+    start = "<attributes><divisions>1</divisions><time><beats>2</beats><beat-type>4</beat-type></time></attributes>"
+    mark = "<metronome><beat-unit>quarter</beat-unit><per-minute>c. 60</per-minute></metronome>"
+    tempo = f'<direction><direction-type>{mark}</direction-type><sound tempo="60"/></direction>'
+    parts = {
+        "A": [
+            start + tempo + note("C"),
+            note("D") + "<forward><duration>1</duration></forward>",
+            note("E", "<cue/>") + note("F"),
+        ],
+        "B": [start + '<note><rest measure="yes"/><duration>1</duration></note>', note("G")],
+    }
+    names = "".join(f'<score-part id="{name}"><part-name/></score-part>' for name in parts)
+    body = "".join(
+        f'<part id="{name}">'
+        + "".join(f'<measure number="{at}">{bar}</measure>' for at, bar in enumerate(bars))
+        + "</part>"
+        for name, bars in parts.items()
+    )
+    (tmp_path / "a.xml").write_text(f"<score-partwise><part-list>{names}</part-list>{body}</score-partwise>")
+    assert read_score(tmp_path / "a.xml").notes[["onset", "pitch"]].tolist() == [
+        (0, 60),
+        (1, 62),
+        (1, 67),
+        (4, 65),
+    ]
+    assert read_score_tune(tmp_path / "a.xml").to_performance().notes["onset"].tolist() == [0, 1, 4]
