@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import torch
-from transformers import DynamicCache
 
+from ritornello.generation.cache import growing_cache
 from ritornello.generation.writer import Writer
 
 _SPARE_COLUMNS = 256
@@ -53,7 +53,7 @@ class Decoder:
         views = [row.view() for row in self.rows]
         if self._must_restart(views):
             views = [self._trim(row) for row in self.rows]
-            self.cache, width = DynamicCache(config=self.model.config), max(map(len, views))
+            self.cache, width = growing_cache(), max(map(len, views))
             self.mask = torch.empty(len(views), 0, dtype=torch.bool, device=self.model.device)
         else:
             self._take_back(views)
@@ -95,7 +95,7 @@ class Decoder:
         out_of_view = any(
             row.skipped and len(row.writer.ids) <= row.writer.head + row.skipped for row in self.rows
         )
-        return out_of_view or longest > self.context or self.mask.shape[1] > 2 * longest + _SPARE_COLUMNS
+        return out_of_view or longest > self.context or self.mask.shape[1] > longest + _SPARE_COLUMNS
 
     def _trim(self, row: _Row) -> list[int]:
         length, head = len(row.writer.ids), row.writer.head

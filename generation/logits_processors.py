@@ -7,7 +7,7 @@ import torch
 from transformers import LogitsProcessor
 
 from ritornello.generation.midi_writer import MidiWriter
-from ritornello.generation.request import read_request
+from ritornello.generation.request import prompt_text, read_request
 from ritornello.generation.tune_writer import TuneWriter
 from ritornello.generation.writer import Writer
 from ritornello.tokenization.abc_tokenizer import AbcTokenizer
@@ -51,10 +51,13 @@ class _Constraint(LogitsProcessor):
 
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
         rows = [tuple(row) for row in input_ids.tolist()]
-        if any(row[:-1] not in self._followers for row in rows):
+        is_spent = len(rows[0]) - self._prompt_width >= self.max_new_tokens
+        if is_spent or any(row[:-1] not in self._followers for row in rows):
+            if any(row[-1] == self.tokenizer.pad_token_id for row in rows):
+                raise ValueError("prompts must be padded on the left")
             self._followers, self._prompt_width = {}, len(rows[0])
         followers: dict[tuple[int, ...], list[_Follower]] = {}
-        mask = torch.ones_like(scores, dtype=torch.bool)
+        mask, scores = torch.ones_like(scores, dtype=torch.bool), scores.clone()
         for index, row in enumerate(rows):
             waiting = self._followers.get(row[:-1])
             follower = waiting.pop() if waiting else self._catch_up(row)
@@ -63,6 +66,8 @@ class _Constraint(LogitsProcessor):
             followers.setdefault(row, []).append(follower)
             allowed = list(follower.allowed()) or [self.tokenizer.eos_token_id]
             mask[index, allowed] = False
+            for token, bias in follower.writer.bias().items():
+                scores[index, token] += bias
         self._followers = followers
         # Where another processor has banned all that the rules allow, the rules come first.
         is_stuck = (mask | scores.isneginf()).all(dim=1, keepdim=True)
@@ -76,7 +81,8 @@ class _Constraint(LogitsProcessor):
             if at < len(prompt) and token not in follower.allowed():
                 raise ValueError(
                     f"after {self.tokenizer.decode(prompt[:at])[-40:]!r}, the prompt leaves the canonical spelling or "
-                    "this tokenizer's placement of codes; the pipeline rewrites such prompts, plain generate cannot"
+                    "this tokenizer's placement of codes; give it to FormConstraint as prompt=, "
+                    "and start generate from nothing"
                 )
             if at < len(prompt) + len(row) - self._prompt_width - 1:
                 follower.follow(token)
@@ -91,6 +97,8 @@ class FormConstraint(_Constraint):
 
     Args:
         max_new_tokens: Give `generate` the same. Every tune ends within it.
+        prompt: Any prompt that the pipeline takes. It is written out as `generate` runs, from the start token.
+            A prompt that is given to `generate` itself must be in canonical spelling.
     """
 
     def __init__(
@@ -98,6 +106,7 @@ class FormConstraint(_Constraint):
         tokenizer: AbcTokenizer,
         max_new_tokens: int,
         *,
+        prompt: Any = None,
         form: str | None = None,
         key: str | None = None,
         meter: str | None = None,
@@ -105,10 +114,13 @@ class FormConstraint(_Constraint):
     ) -> None:
         super().__init__(tokenizer, max_new_tokens)
         self.options: dict[str, Any] = {"form": form, "key": key, "meter": meter, "chords": chords}
-        read_request(**self.options)
+        self.text = prompt_text(prompt, has_form=form is not None)
+        read_request(self.text, **self.options)
 
     def _writer(self, prompt: list[int]) -> Writer:
-        request = read_request(self.tokenizer.decode(prompt, skip_special_tokens=True), **self.options)
+        request = read_request(
+            self.text or self.tokenizer.decode(prompt, skip_special_tokens=True), **self.options
+        )
         return TuneWriter(
             self.tokenizer, request, self.max_new_tokens, prompt_length=len(prompt), resample=False
         )
@@ -130,5 +142,7 @@ class MidiConstraint(_Constraint):
 
     def _writer(self, prompt: list[int]) -> Writer:
         if self.tokenizer.eos_token_id in prompt:
-            raise ValueError("the primer is a whole piece, with its end token; encode it with truncation")
+            raise ValueError(
+                "the primer has an end token; take it off, or cut the primer short by truncation"
+            )
         return MidiWriter(self.tokenizer, prompt, max_new_tokens=self.max_new_tokens, seconds=self.seconds)

@@ -102,7 +102,7 @@ class MidiWriter(Writer):
         self.grammar = MidiGrammar(tokenizer.notation)
         for token in primer:
             self.grammar.follow(token)
-        self.last_step, self.most = math.inf, max_new_tokens or USUAL_NEW_TOKENS
+        self.last_step, self.most = math.inf, max_new_tokens or max(USUAL_NEW_TOKENS, min_new_tokens)
         if seconds is not None:
             if not 0.01 <= seconds <= limits.SECONDS:
                 raise ValueError(f"seconds must lie between 0.01 and {limits.SECONDS:,}, not {seconds}")
@@ -132,4 +132,9 @@ class MidiWriter(Writer):
             grammar.follow(self.ids[-1])
 
     def outcome(self) -> tuple[Performance, str]:
-        return self.tokenizer.decode_music(self.ids), STOP if self.ids[-1] == v.END else LENGTH
+        notes = self.tokenizer.decode_music(self.ids).notes
+        room = self.last_step / v.STEPS_PER_SECOND - notes["onset"]
+        notes["duration"] = np.where(
+            room > 0, np.minimum(notes["duration"], room), notes["duration"]
+        )  # a primer's
+        return Performance(notes), STOP if self.ids[-1] == v.END else LENGTH

@@ -6,7 +6,7 @@ from numbers import Integral
 from typing import Any
 
 import torch
-from transformers import Pipeline
+from transformers import AutoTokenizer, Pipeline
 
 from ritornello.generation import sampling
 from ritornello.generation.midi_writer import MidiWriter, primer_ids
@@ -23,6 +23,7 @@ _TUNE_KEYWORDS = ("form", "key", "meter", "chords")
 _MIDI_KEYWORDS = ("primer_tokens", "seconds", "min_new_tokens")
 _PIECE_KEYWORDS = ("constrained", "max_new_tokens", "max_length")
 _RUN_KEYWORDS = ("seed", "num_return_sequences", "batch_size", *sampling.KEYWORDS)
+_NO_EFFECT = ("num_workers", "pad_token_id", "use_cache")
 _ROWS = 16
 _UNAIDED_TOKENS = 4096
 
@@ -50,7 +51,10 @@ class MusicGenerationPipeline(Pipeline):
             options = {
                 name: settings[name] for name in (*_RUN_KEYWORDS, *_PIECE_KEYWORDS) if name in settings
             } | options
-        options = {name: value for name, value in options.items() if value is not None}
+        options = options.pop("generate_kwargs", {}) | options
+        options = {
+            name: value for name, value in options.items() if value is not None and name not in _NO_EFFECT
+        }
         if options.pop("num_beams", 1) != 1:
             raise ValueError(
                 "the pipeline samples, and has no beam search; use generate with a constraint for that"
@@ -110,7 +114,7 @@ class MusicGenerationPipeline(Pipeline):
         max_length: int | None = None,
         **asked: Any,
     ) -> Callable[[], Writer]:
-        tokenizer, text = self.tokenizer, prompt_text(prompt)
+        tokenizer, text = self.tokenizer, prompt_text(prompt, has_form="form" in asked)
         most = _new_tokens(max_new_tokens, max_length, 1 + len(CONTROL_CODE.sub("#", text)))
         # Unaided, text that has its codes where the model expects them goes in untouched.
         is_ready = tokenizer.placement == "GP" or len(CONTROL_CODE.findall(text.partition("L:")[0])) == 1
@@ -192,6 +196,8 @@ def _tokenizer_for(model: Any, tokenizer: Any) -> AbcTokenizer | MidiTokenizer:
         and not isinstance(tokenizer, AbcTokenizer)
     ):
         return AbcTokenizer()
+    if tokenizer is None and config.name_or_path:  # the pipeline was given a loaded model
+        tokenizer = AutoTokenizer.from_pretrained(config.name_or_path)
     if not isinstance(tokenizer, AbcTokenizer | MidiTokenizer) or config.vocab_size != tokenizer.vocab_size:
         raise ValueError(
             "music-generation needs a TunesFormer or a Music Transformer, with its own tokenizer"

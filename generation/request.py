@@ -7,9 +7,10 @@ from typing import Any
 
 from ritornello.generation.opening import Opening, fit_opening
 from ritornello.generation.plan import Plan
-from ritornello.notation import NotationError, Tune
+from ritornello.notation import NotationError, Tune, limits
 from ritornello.notation.abc import fields, grammar, tunebook
 from ritornello.notation.abc.reader import TuneReader, abc_text
+from ritornello.notation.abc.writer import BAR_LINE, SECTION_SIGNS, TUNE_END
 from ritornello.notation.form_request import FormRequest, read_form
 from ritornello.notation.loading import ABC_EXTENSIONS, one_piece
 from ritornello.notation.score import Context, Tempo
@@ -33,15 +34,15 @@ class TuneRequest:
     opening: Opening = field(default_factory=Opening)
 
 
-def prompt_text(prompt: Any) -> str:
-    """The ABC of a prompt, which may be text, a path, a `Tune` or None."""
+def prompt_text(prompt: Any, has_form: bool = False) -> str:
+    """The ABC of a prompt: text, a path, None, or a `Tune`, whose last section a form may lengthen."""
     if names_a_file(prompt):
         is_abc = os.fspath(prompt).lower().endswith(ABC_EXTENSIONS)
         prompt = abc_text(prompt) if is_abc else one_piece(prompt, tunes=True)
     if isinstance(prompt, Tune):
-        return prompt.abc
+        return prompt.abc.replace(TUNE_END + "\n", BAR_LINE) if has_form else prompt.abc
     if prompt is None or isinstance(prompt, str):
-        return prompt or ""
+        return (prompt or "").removeprefix("<s>").removesuffix("</s>")
     raise TypeError(f"a TunesFormer continues ABC text, a file or a Tune, not {type(prompt).__name__}")
 
 
@@ -53,6 +54,7 @@ def read_request(
     chords: bool | None = None,
 ) -> TuneRequest:
     """Raises `ValueError`, with the cause, for a request that no tune can meet."""
+    limits.check(len(text), limits.TUNE_CHARACTERS, "characters in a prompt")
     codes = _global_codes(text)
     if codes and form is not None:
         raise ValueError("the prompt has control codes, so form= cannot be given as well")
@@ -77,8 +79,12 @@ def _global_codes(text: str) -> str:
     music_start = len(re.match(rf"(?:\s|{grammar.CONTROL_CODE.pattern})*", text)[0])  # type: ignore[index]
     for code in grammar.CONTROL_CODE.finditer(text):
         after_level = codes and codes[-1][1] == "SIM"
+        opens_section = (
+            text[: code.start()].rstrip()[-2:] in SECTION_SIGNS and not text[code.end() :][:1].isdigit()
+        )
         is_first = all(earlier[1] != code[1] for earlier in codes[:2])
-        if code.start() < music_start or code[1] == "SIM" or is_first or (code[1] == "BARS" and after_level):
+        is_count = code[1] == "BARS" and (after_level or opens_section)
+        if code.start() < music_start or code[1] == "SIM" or is_first or is_count:
             codes.append(code)
     return "".join(code[0] for code in codes)
 
@@ -128,9 +134,9 @@ def _read_prompt(text: str, request: TuneRequest) -> None:
     reader.read_start(file_header, draft)
 
     voice = reader.voice
-    contexts = [event.context for bar in (*voice.bars, voice.open_bar) for event in bar.events]
-    context: Context = contexts[0] if contexts else voice.context
-    if any(other[:2] != context[:2] for other in (*contexts, voice.context)):
+    events = [event for bar in (*voice.bars, voice.open_bar) for event in bar.events]
+    context: Context = events[0].context if events else voice.context
+    if any(other[:2] != context[:2] for other in (*(event.context for event in events), voice.context)):
         raise ValueError("an opening cannot change key or meter")
     for letter, name in (("K", "key"), ("M", "meter")):
         if letter in given:
@@ -140,11 +146,17 @@ def _read_prompt(text: str, request: TuneRequest) -> None:
                 )
             setattr(request, name, getattr(context, name))
     request.tempo, request.credits = voice.context.tempo, reader.credits
-    if contexts and context.meter.beats:
-        if voice.is_unfinished:
-            raise ValueError("the opening stops inside a tuplet or a broken rhythm, or on a chord symbol")
-        if request.chords is False and any(
-            event.symbol for bar in (*voice.bars, voice.open_bar) for event in bar.events
-        ):
-            raise ValueError("the opening has chord symbols, but chords=False")
+    if voice.is_unfinished:
+        raise ValueError("the opening stops inside a tuplet or a broken rhythm")
+    if request.chords is False and (voice.symbol or any(event.symbol for event in events)):
+        raise ValueError("the opening has chord symbols, but chords=False")
+    if events and context.meter.beats:
         request.opening = fit_opening(voice.bars, voice.open_bar, request.plan, request.asked.full_bars)
+    request.opening.symbol, sections = voice.symbol, request.opening.sections
+    if voice.symbol and sections:
+        last, following = sections[-1][-1], len(sections)
+        is_settled = last.close and (
+            following == request.plan.counts[-1] or request.plan.source(following) is not None
+        )
+        if is_settled or (request.opening.is_open and last.length == last.meter.length):
+            raise ValueError("the opening ends on a chord symbol, where no new note can follow")

@@ -39,6 +39,7 @@ class Place(NamedTuple):
     position: int = 0
     beams: bool = False
     sound: str = ""
+    has_symbol: bool = False
 
 
 Path = tuple[str, Place | None]
@@ -112,7 +113,7 @@ def _paths(place: Place) -> list[Path]:
         if last.pitches and (end < shape.length or shape.may_tie_over):
             options.append((text + "-", target._replace(sound=TIED_PITCH)))
         paths += options
-        if shape.symbols and text[0] != SYMBOL and position % EIGHTH == 0:
+        if shape.symbols and not place.has_symbol and text[0] != SYMBOL and position % EIGHTH == 0:
             paths += [(SYMBOL + steps, target) for steps, target in options]
     return paths
 
@@ -144,4 +145,8 @@ def _figure_text(place: Place, events: tuple[Event, ...]) -> str:
         text = text.lstrip()
     if place.sound == TIED_PITCH:
         text = text.replace(PITCH, TIED_PITCH, 1)
-    return SYMBOL + text if place.shape.symbols == HAS_SYMBOL and not place.position else text
+    return (
+        SYMBOL + text
+        if place.shape.symbols == HAS_SYMBOL and not (place.position or place.has_symbol)
+        else text
+    )

@@ -1,7 +1,7 @@
 """The sampling loop."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,6 +14,7 @@ from ritornello.generation.writer import Writer
 _PROCESSORS = {
     "repetition_penalty": (transformers.RepetitionPenaltyLogitsProcessor, 1),
     "no_repeat_ngram_size": (transformers.NoRepeatNGramLogitsProcessor, 0),
+    "bad_words_ids": (transformers.NoBadWordsLogitsProcessor, []),
     "suppress_tokens": (transformers.SuppressTokensLogitsProcessor, []),
     "temperature": (transformers.TemperatureLogitsWarper, 1),
     "top_k": (transformers.TopKLogitsWarper, 0),
@@ -24,6 +25,13 @@ _PROCESSORS = {
     "eta_cutoff": (transformers.EtaLogitsWarper, 0),
 }
 KEYWORDS = ("do_sample", "logits_processor", *_PROCESSORS)
+
+
+class Question(NamedTuple):
+    writer: Writer
+    logits: torch.Tensor
+    allowed: Sequence[int] | None
+    random: np.random.Generator
 
 
 class Sampler:
@@ -39,31 +47,35 @@ class Sampler:
                     processor(float(value) if name in ("temperature", "repetition_penalty") else value)
                 )
         self.reads_ids = any(
-            settings.get(name) for name in ("logits_processor", "repetition_penalty", "no_repeat_ngram_size")
+            settings.get(name)
+            for name in ("logits_processor", "repetition_penalty", "no_repeat_ngram_size", "bad_words_ids")
         )
 
-    def pick(
-        self, writer: Writer, logits: torch.Tensor, allowed: Sequence[int] | None, random: np.random.Generator
-    ) -> int:
-        scores = logits.numpy() / (1 + writer.heat)
-        if not np.isfinite(scores).any() or np.isnan(scores).any():
+    def pick(self, questions: Sequence[Question]) -> list[int]:
+        """A token for each question."""
+        if self.reads_ids and len(questions) > 1:  # rows differ in length, so they cannot share a tensor
+            return [token for question in questions for token in self.pick([question])]
+        logits = torch.stack([question.logits for question in questions]).numpy()
+        if np.isnan(logits).any():
             raise ValueError(
                 "the model's output is not a number: its weights are damaged, or its training diverged"
             )
-        if allowed is not None:
-            masked = np.full_like(scores, -np.inf)
-            masked[allowed] = scores[allowed]
-            scores = masked
-        ids = torch.tensor([writer.ids]) if self.reads_ids else None
-        warped = torch.tensor(scores[None])
+        scores = np.full_like(logits, -np.inf)
+        for row, (writer, _, allowed, _) in enumerate(questions):
+            offered = slice(None) if allowed is None else allowed
+            scores[row, offered] = logits[row, offered] / (1 + writer.heat)
+            for token, bias in writer.bias().items():
+                scores[row, token] += bias
+        ids = torch.tensor([questions[0].writer.ids]) if self.reads_ids else None
+        warped = torch.tensor(scores)
         for processor in self.processors:
             warped = processor(ids, warped)
-        if warped.max() > -np.inf:  # where a ban leaves nothing, the rules of the music come first
-            scores = warped[0].numpy()
-        if self.greedy and not writer.heat:
-            return int(scores.argmax())
-        weights = np.cumsum(np.exp(scores - scores.max(), dtype=float))
-        return int(np.searchsorted(weights, random.random() * weights[-1], side="right"))
+        # Where a ban leaves nothing, the rules of the music come first.
+        scores = np.where(warped.numpy().max(1, keepdims=True) > -np.inf, warped.numpy(), scores)
+        weights = np.cumsum(np.exp(scores - scores.max(1, keepdims=True), dtype=float), axis=1)
+        draws = np.array([question.random.random() for question in questions]) * weights[:, -1]
+        greedy = [self.greedy and not question.writer.heat for question in questions]
+        return np.where(greedy, scores.argmax(1), (weights <= draws[:, None]).sum(1)).tolist()
 
 
 @torch.inference_mode()
@@ -78,10 +90,11 @@ def sample(model: Any, writers: Sequence[Writer], seeds: Sequence[Sequence[int]]
             break
     decoder = Decoder(model, list(asked))
     while decoder.rows:
-        for writer, logits in decoder.advance():
+        questions = [
+            Question(writer, logits, asked[writer], randoms[writer]) for writer, logits in decoder.advance()
+        ]
+        for (writer, *_), token in zip(questions, sampler.pick(questions) if questions else (), strict=True):
             try:
-                asked[writer] = steps[writer].send(
-                    sampler.pick(writer, logits, asked[writer], randoms[writer])
-                )
+                asked[writer] = steps[writer].send(token)
             except StopIteration:
                 decoder.drop(writer)

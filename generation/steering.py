@@ -8,13 +8,15 @@ from ritornello.notation.abc.writer import BAR_LINE, BarText
 from ritornello.notation.form import section_text, similarity
 from ritornello.notation.form_request import CONTRAST, VARIATION
 
-CHANCE = 0.36
-"""The share of their text that two unrelated bars of one meter have in common: mostly spaces and bar lines."""
-_MARGIN = 0.05
+_CHANCE = 0.45  # the share of their text that unrelated bars have in common: mostly spaces and bar lines
+LOWEST_IN_REACH = 3
+"""Sections of equal length that differ more than this are too rare to write a section again for."""
+_DENSER = ">/("
+_DENSER_FROM, _MOST_PRESSURE = 2.5, 5.0
 
 
 class Aim(NamedTuple):
-    """An earlier section, the level to steer for, and the levels that meet the request."""
+    """An earlier section, the level that was written, the levels that meet the request, and the band to steer for."""
 
     section: int
     bars: Sequence[BarText]
@@ -27,35 +29,70 @@ class Aim(NamedTuple):
 def aim_at(section: int, bars: Sequence[BarText], level: int, asked: range) -> Aim:
     """`level` is the code that was written, and `asked` the range from which it came."""
     if len(asked) == 1:
-        return Aim(
-            section, bars, level, range(level - 1, level + 2), level - 0.5 + _MARGIN, level + 0.5 - _MARGIN
-        )
+        # Low levels cost the music most, so they settle for the far side of the tolerance.
+        high = max(level + 0.45, min(level + 1.35, 4))
+        return Aim(section, bars, level, range(level - 1, level + 2), level - 0.45, high)
     if level in CONTRAST:
-        return Aim(section, bars, level, asked, -1, CONTRAST[-1] + 0.3)
+        return Aim(section, bars, level, asked, -1, CONTRAST[-1] + 0.4)
     return Aim(
-        section, bars, level, asked, max(level - 1, VARIATION[0] - 0.2), min(level + 1, VARIATION[-1] + 0.2)
+        section, bars, level, asked, max(level - 1, VARIATION[0] + 0.5), min(level + 1, VARIATION[-1] + 0.2)
     )
 
 
-def drift(aims: Sequence[Aim], bars: Sequence[BarText], total: int, next_by_chance: bool = False) -> float:
-    """How far outside its aims a section of `total` bars would end, if those still to come were on target.
+def overshoot(aim: Aim, bars: Sequence[BarText], total: int, next_by_chance: bool = False) -> float:
+    """How far above its band (below, if negative) a section of `total` bars would end, if the rest were on target.
 
-    With `next_by_chance`, the next bar is taken to be unrelated to every earlier section.
+    With `next_by_chance`, the next bar is taken to be unrelated to the earlier section's.
     """
-    error = 0.0
-    for aim in aims:
-        rate = aim.level / 10 if aim.low > 0 else CHANCE
-        if aim.level >= VARIATION.start:
-            rate *= max(total, len(aim.bars)) / min(total, len(aim.bars))
-        future = []
-        for at in range(len(bars), total):
-            by_chance = (next_by_chance and at == len(bars)) or at >= len(aim.bars)
-            future.append(
-                _likeness(aim.bars[at % len(aim.bars)].music, min(rate, CHANCE) if by_chance else rate, at)
-            )
-        level = similarity(section_text([*bars, *future]), section_text(aim.bars))
-        error += max(0.0, aim.low - level, level - aim.high)
-    return error
+    rate = aim.high / 10 - 0.02 if aim.level in CONTRAST else (aim.low + aim.high) / 20
+    if aim.level in VARIATION:
+        rate *= max(total, len(aim.bars)) / min(total, len(aim.bars))
+    future = []
+    for at in range(len(bars), total):
+        by_chance = (next_by_chance and at == len(bars)) or at >= len(aim.bars)
+        future.append(_likeness(aim.bars[at % len(aim.bars)].music, _CHANCE if by_chance else rate, at))
+    level = similarity(section_text([*bars, *future]), section_text(aim.bars))
+    return max(0.0, level - aim.high) + min(0.0, level - aim.low)
+
+
+def drift(aims: Sequence[Aim], bars: Sequence[BarText], total: int, next_by_chance: bool = False) -> float:
+    """The sum of all that the section would miss its bands by."""
+    return sum(abs(overshoot(aim, bars, total, next_by_chance)) for aim in aims)
+
+
+def first_pressure(aim: Aim) -> float:
+    """Where the pressure starts, in nats: the further below chance, the higher."""
+    return min(max(0, 2 * (10 * _CHANCE + 0.5 - aim.high)), _MOST_PRESSURE)
+
+
+class Pressure:
+    """Leans the model away from earlier sections, and harder each time a bar comes out too like them.
+
+    First it leans against the notes that they have at the same place. Spaces and bar lines match whatever
+    the notes are, so beyond a point it also leans towards dotted and shorter notes.
+    """
+
+    def __init__(self) -> None:
+        self.nats = 0.0
+        self.against: list[str] = []
+
+    def aim(self, aims: Sequence[Aim], number: int) -> None:
+        """Choose what bar `number` is to differ from."""
+        self.against = [aim.bars[number].music for aim in aims if number < len(aim.bars)]
+
+    def change(self, nats: float) -> None:
+        self.nats = min(max(self.nats + nats, 0), _MOST_PRESSURE)
+
+    def bias(self, offset: int) -> dict[str, float]:
+        """For the character at `offset` in the bar."""
+        if not self.nats or not self.against:
+            return {}
+        near = (character for music in self.against for character in music[max(0, offset - 1) : offset + 2])
+        bias = {
+            character: -self.nats for character in (*near, "z") if character.isalpha()
+        }  # a rest is no way out
+        denser = (sign for sign in _DENSER if all(sign not in music for music in self.against))
+        return bias | dict.fromkeys(denser, max(0, self.nats - _DENSER_FROM))
 
 
 def misses(aims: Sequence[Aim], bars: Sequence[BarText]) -> list[tuple[Aim, int]]:

@@ -11,7 +11,7 @@ from ritornello.generation.plan import only
 from ritornello.generation.request import TuneRequest
 from ritornello.generation.writer import Steps
 from ritornello.notation.abc.writer import BarText, header_text
-from ritornello.notation.form_request import MOST_BARS
+from ritornello.notation.form_request import MOST_BARS, REPEAT
 from ritornello.notation.score import Bar, Context
 from ritornello.notation.theory import MODES, Key, Meter
 from ritornello.tokenization.abc_tokenizer import AbcTokenizer
@@ -55,6 +55,7 @@ class CodeWriter(AbcWriter):
         opening = request.opening.sections
         is_closed = opening and (len(opening[0]) > 1 or not request.opening.is_open)
         self.upbeat = opening[0][0].length % self.context.meter.length if is_closed else 0
+        self.symbol = request.opening.symbol and f'"{request.opening.symbol}"'  # given, and not yet written
         self.limit = math.inf
         self._start = len(self.ids)
         self._prompt = prompt_length or self._prompt_length()
@@ -112,12 +113,13 @@ class CodeWriter(AbcWriter):
         )
         return rhythms.start(rhythms.Place(shape)).cost
 
-    def spare(self) -> float:
+    def spare(self, count: int | None = None) -> float:
         """The tokens left over if every bar still to write were as short as it can be."""
         if self.limit == math.inf:
             return math.inf
-        sections = range(self.plan.counts.start)
+        sections = range(count or self.plan.counts.start)
         total = self._start + 1 + self._code_count(sections) + len(header_text(self.context)) + 1
+        total += len(self.symbol) * len(sections)
         for index in sections:
             source = self.plan.source(index)
             total += self._section_cost(
@@ -148,9 +150,8 @@ class CodeWriter(AbcWriter):
     def write_head(self) -> Steps[None]:
         """Everything before the first section."""
         plan, asked = self.plan, self.request.asked
-        counts = plan.counts
-        choices = [count for count in counts if self._fits("counts", only(count))]
-        count = yield from self._pick_code("SECS", choices or [counts.start])
+        choices = [count for count in plan.counts if self.spare(count) >= 0]
+        count = yield from self._pick_code("SECS", choices or [plan.counts.start])
         plan.counts = only(count)
         self._mark_given(bool(asked.sections))
         if self.placement == "GP":
@@ -172,14 +173,15 @@ class CodeWriter(AbcWriter):
         plan = self.plan
         for earlier in range(index):
             levels = plan.level_choices(index, earlier)
+            if self.symbol and index == len(self.request.opening.sections):  # a repeat could not take it
+                levels = [level for level in levels if level not in REPEAT]
             asked = plan.levels[index][earlier]
-            levels = [level for level in levels if self._fits_in(plan.levels[index], earlier, level)] or [
+            levels = [level for level in levels if self._fits(plan.levels[index], earlier, level)] or [
                 asked.start
             ]
             plan.levels[index][earlier] = only((yield from self._pick_code("SIM", levels)))
         tiers = (
-            [bars for bars in tier if self._fits_in(plan.bars, index, bars)]
-            for tier in plan.bar_choices(index)
+            [bars for bars in tier if self._fits(plan.bars, index, bars)] for tier in plan.bar_choices(index)
         )
         choices = next(filter(None, tiers), [plan.bars[index].start])
         if len(choices) == 1:
@@ -192,14 +194,7 @@ class CodeWriter(AbcWriter):
         codes = {code(kind, value): value for value in values}
         return codes[(yield from self.pick(codes))]
 
-    def _fits(self, name: str, value: range) -> bool:
-        before = getattr(self.plan, name)
-        setattr(self.plan, name, value)
-        fits = self.spare() >= 0
-        setattr(self.plan, name, before)
-        return fits
-
-    def _fits_in(self, ranges: list[range], index: int, value: int) -> bool:
+    def _fits(self, ranges: list[range], index: int, value: int) -> bool:
         before, ranges[index] = ranges[index], only(value)
         fits = self.spare() >= 0
         ranges[index] = before

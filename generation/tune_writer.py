@@ -13,14 +13,18 @@ from ritornello.notation import Tune
 from ritornello.notation.abc.grammar import Accidentals
 from ritornello.notation.abc.reader import read_bar
 from ritornello.notation.abc.writer import BAR_LINE, REPEAT_END, SECTION_END, TUNE_END, BarText, music_text
-from ritornello.notation.form_request import ANY_LEVEL, MOST_BARS, VARIATION
+from ritornello.notation.form_request import ANY_LEVEL, CONTRAST, MOST_BARS, VARIATION
 from ritornello.notation.score import DOUBLE_BAR, END_REPEAT, Bar, Event
 from ritornello.notation.theory import QUARTER
-from ritornello.tokenization.abc_tokenizer import AbcTokenizer
+from ritornello.tokenization.abc_tokenizer import IDS, AbcTokenizer
 from ritornello.tokenization.control_codes import code, counts_bars, counts_sections
 
-_BAR_TRIES, _SECTION_TRIES = 10, 4
-_HEAT = 0.04  # added for each try at a bar
+_BAR_TRIES, _SECTION_TRIES = 6, 4
+_HEAT = 0.03  # added for each try at a bar
+_PUSH, _RELIEF = (
+    0.6,
+    0.3,
+)  # in nats: the change in pressure after a bar that is too alike, and after a good one
 
 
 class _Slot(NamedTuple):
@@ -59,6 +63,7 @@ class TuneWriter(CodeWriter):
         super().__init__(tokenizer, request, max_new_tokens, prompt_length)
         self.resample, self.end_id = resample, tokenizer.eos_token_id
         self.missed: list[str] = []
+        self.pressure, self.bar_start = steering.Pressure(), 0
         self.check_limit()
 
     def steps(self) -> Steps[None]:
@@ -72,10 +77,10 @@ class TuneWriter(CodeWriter):
                 self.write_given(index)
                 yield from self._compose(index)
         self.ids.append(self.end_id)
-
-    def outcome(self) -> tuple[Tune | None, str]:
         for miss in self.missed:
             warnings.warn(miss, stacklevel=2)
+
+    def outcome(self) -> tuple[Tune | None, str]:
         bars = [
             replace(bar, events=list(map(replace, bar.events)))
             for section in self.sections
@@ -118,9 +123,12 @@ class TuneWriter(CodeWriter):
     def _compose(self, index: int) -> Steps[None]:
         """The rest of a section; of several tries, the first that meets its aims, or else the nearest."""
         section, total, aims = self.sections[index], self.written_bars(index), list(self._aims(index))
-        start, given, best = len(self.ids), len(section.bars), None
-        for _ in range(_SECTION_TRIES if self.resample and given < total else 1):
+        start, given, symbol, best = len(self.ids), len(section.bars), self.symbol, None
+        self.pressure.nats = max((steering.first_pressure(aim) for aim in aims), default=0)
+        within_reach = all(aim.accepted[-1] >= steering.LOWEST_IN_REACH for aim in aims)
+        for _ in range(_SECTION_TRIES if self.resample and within_reach and given < total else 1):
             del self.ids[start:], section.bars[given:], section.written[given:], section.canonical[given:]
+            self.symbol = symbol
             while len(section.bars) < total:
                 yield from self._bar(index, total, aims)
             score = (
@@ -146,48 +154,68 @@ class TuneWriter(CodeWriter):
         for earlier, level in enumerate(self.plan.levels[index]):
             asked = self.request.plan.levels[index][earlier]
             is_models_own = len(asked) >= len(ANY_LEVEL) - 1
-            if self.plan.source(earlier) is None and (level.start in VARIATION or not is_models_own):
+            source = self.plan.source(earlier)
+            is_said = source is not None and (
+                is_models_own or len(asked) > 1 or level == self.plan.levels[index][source]
+            )
+            if not is_said and (level.start in VARIATION or not is_models_own):
                 aim = steering.aim_at(earlier, self.sections[earlier].canonical, level.start, asked)
                 yield aim._replace(accepted=ANY_LEVEL) if is_models_own else aim
 
+    def bias(self) -> dict[int, float]:
+        return {
+            IDS[token]: nats for token, nats in self.pressure.bias(len(self.ids) - self.bar_start).items()
+        }
+
     def _bar(self, index: int, total: int, aims: list[steering.Aim]) -> Steps[None]:
-        section, slot = self.sections[index], self._slot(index, total)
-        number, opening = len(section.bars), self.request.opening
+        slot, opening = self._slot(index, total), self.request.opening
         self.count_down()
         sign = opening.texts[index][-1].opening if slot.given else ""
         self.say(sign)
-        start = len(self.ids)
-        if slot.given:
-            self.first_new = start + len(music_text(slot.given, slot.given[0].context))
-
-        def drift(candidate: _Candidate) -> float:
-            return steering.drift(aims, [*section.canonical, candidate.canonical], total)
-
-        copies = sorted(self._copies(aims, number, slot), key=drift)
-        candidates = copies[:1]
-        by_chance = steering.drift(aims, section.canonical, total, next_by_chance=True)
-        if not copies or drift(copies[0]) > (0 if self.resample else by_chance) or not by_chance:
-            candidates = candidates if self.resample else []
-            for attempt in range(_BAR_TRIES if self.resample else 1):
-                # Every other try starts as the earlier section's bar does, and for longer each time.
-                shared = []
-                if copies and attempt % 2 and len(copies[0].music) + RESUMED_BAR_COST <= slot.tokens:
-                    shared = copies[0].events[: len(copies[0].events) * attempt // _BAR_TRIES]
-                self.heat = attempt * _HEAT
-                del self.ids[start:]
-                candidates.insert(
-                    0, (yield from self._sample(slot._replace(given=slot.given or _whole_figures(shared))))
-                )
-                if not drift(candidates[0]) or (copies and not drift(copies[0])):
-                    break
-            self.heat = 0.0
-        chosen = min(candidates, key=drift)
-        del self.ids[start:]
+        self.bar_start = len(self.ids)
+        if slot.given or self.symbol:
+            self.first_new = self.bar_start + len(self._text(slot.given) + self.symbol)
+        chosen = yield from self._best_candidate(slot, total, aims)
+        self.heat, self.pressure.against, self.symbol = 0.0, [], ""
+        del self.ids[self.bar_start :]
         self.say(chosen.music + slot.closing)
         bar = Bar(chosen.events, opens=bool(slot.given) and opening.sections[index][-1].opens)
         self._keep(bar, BarText(sign, chosen.music, slot.closing), chosen.canonical)
         if slot.shape.upbeat:
             self.upbeat = bar.length % slot.shape.length
+
+    def _best_candidate(self, slot: _Slot, total: int, aims: list[steering.Aim]) -> Steps[_Candidate]:
+        """The first candidate that keeps the section on course or does its share of the way back, or the best."""
+        done, pressure = self.sections[-1].canonical, self.pressure
+
+        def drift(candidate: _Candidate) -> float:
+            return steering.drift(aims, [*done, candidate.canonical], total)
+
+        enough = steering.drift(aims, done, total) * (1 - 1 / (total - len(done)))
+        copies = sorted(self._copies(aims, len(done), slot), key=drift)[:1]
+        by_chance = steering.drift(aims, done, total, next_by_chance=True)
+        if copies and by_chance > enough and drift(copies[0]) <= (enough if self.resample else by_chance):
+            return copies[0]
+        candidates = copies if self.resample else []
+        too_like = [aim for aim in aims if aim.level in CONTRAST]
+        for attempt in range(_BAR_TRIES if self.resample else 1):
+            # Every other try starts as the earlier section's bar does, and for longer each time.
+            shared = []
+            if copies and attempt % 2 and len(copies[0].music) + RESUMED_BAR_COST <= slot.tokens:
+                shared = _whole_figures(copies[0].events[: len(copies[0].events) * attempt // _BAR_TRIES])
+            self.heat = attempt * _HEAT
+            pressure.aim(too_like, len(done))
+            del self.ids[self.bar_start :]
+            candidate = yield from self._sample(slot._replace(given=slot.given or shared))
+            candidates = [candidate, *candidates]
+            if drift(candidate) <= enough:
+                pressure.change(-_RELIEF)
+                break
+            too_like = [
+                aim for aim in aims if steering.overshoot(aim, [*done, candidate.canonical], total) > 0
+            ]
+            pressure.change(_PUSH * bool(too_like))
+        return min(candidates, key=drift)
 
     def _slot(self, index: int, total: int) -> _Slot:
         section, opening, meter = self.sections[index], self.request.opening, self.context.meter
@@ -224,11 +252,7 @@ class TuneWriter(CodeWriter):
             is_upbeat = number == 0 and upbeat and total > 1
             symbols = self.request.chords * (rhythms.MAY_HAVE_SYMBOLS if is_upbeat else rhythms.HAS_SYMBOL)
         shape = rhythms.BarShape(meter, length, symbols, not is_last, may_be_upbeat)
-        tokens = (
-            self.bar_cost()
-            + len(music_text(given, self.context) if given else "")
-            + int(min(spare, 2**31)) // copies
-        )
+        tokens = self.bar_cost() + len(self._text(given) + self.symbol) + int(min(spare, 2**31)) // copies
         opens = (section.bars or (opening.sections[index] if given else [Bar()]))[0].opens
         closing = self._closing(Bar(close=END_REPEAT if opens else "")) if is_last else BAR_LINE
         return _Slot(shape, given, closing, tokens)
@@ -238,14 +262,9 @@ class TuneWriter(CodeWriter):
         tied = self._tied()
         for aim in aims:
             source = self.sections[aim.section]
-            if (
-                aim.level >= VARIATION.start - 1
-                and aim.low > 0
-                and number < len(source.bars)
-                and not slot.given
-            ):
+            if aim.level in VARIATION and number < len(source.bars) and not (slot.given or self.symbol):
                 bar = source.bars[number]
-                music = music_text(bar.events, bar.events[0].context)
+                music = self._text(bar.events)
                 if (
                     bar.length == slot.shape.length
                     and len(music) + len(BAR_LINE) + 2 * bool(bar.events[-1].tied) <= slot.tokens
@@ -269,13 +288,17 @@ class TuneWriter(CodeWriter):
             sum(event.length for event in given),
             bool(given and given[-1].pitches and given[-1].written < QUARTER and not given[-1].tuplet),
             rhythms.TIED_PITCH if tied else rhythms.PITCH * is_silent,
+            bool(self.symbol),
         )
-        self.say(music_text(given, given[0].context) if given else "")
+        self.say(self._text(given) + self.symbol)
         yield from self.fill_bar(place, tied, slot.closing[1], start + slot.tokens)
         music = self.text_from(start)[: -len(BAR_LINE)]
         events = read_bar(music, self.context)
         events[: len(given)] = given
-        return _Candidate(events, music, BarText("", music_text(events, events[0].context), BAR_LINE))
+        return _Candidate(events, music, BarText("", self._text(events), BAR_LINE))
+
+    def _text(self, events: list[Event]) -> str:
+        return music_text(events, self.context)
 
     def _tied(self) -> Event | None:
         """The last event, if a tie leads on from it."""

@@ -5,10 +5,8 @@ from ritornello.generation.request import TuneRequest
 from ritornello.generation.tune_writer import TuneWriter
 from ritornello.generation.writer import INVALID, LENGTH, STOP, Steps, Writer
 from ritornello.notation import NotationError, Tune
-from ritornello.notation.abc.writer import music_text
-from ritornello.tokenization.abc_tokenizer import TOKENS, AbcTokenizer
-
-_SECTION_SIGNS = ("||", "|]", ":|", "|:", "::")
+from ritornello.notation.abc.writer import SECTION_SIGNS, music_text
+from ritornello.tokenization.abc_tokenizer import TOKENS, AbcTokenizer, split_tokens
 
 
 def _outcome(writer: Writer, tokenizer: AbcTokenizer) -> tuple[Tune | None, str]:
@@ -24,7 +22,7 @@ class FreeWriter(AbcWriter):
 
     def __init__(self, tokenizer: AbcTokenizer, text: str, max_new_tokens: int) -> None:
         super().__init__(tokenizer.build_inputs_with_special_tokens([]))
-        self.say(text)
+        self.ids += tokenizer.convert_tokens_to_ids(split_tokens(text))
         self.tokenizer, self.most, self.first_new = tokenizer, max_new_tokens, len(self.ids)
 
     def steps(self) -> Steps[None]:
@@ -55,11 +53,13 @@ class PromptedWriter(TuneWriter):
             self.count_down()
             events = opening.sections[-1][-1].events
             self.say(opening.texts[-1][-1].opening + music_text(events, events[0].context))
+        self.say(self.symbol)
+        if opening.is_open or self.symbol:
             self.first_new = len(self.ids)
         while len(self.ids) - self.first_new < self.most and self.ids[-1] != self.end_id:
             token = yield None
             is_new_section = (
-                TOKENS[token].startswith(("[SECS", "[SIM")) and self.text_from(-2) in _SECTION_SIGNS
+                TOKENS[token].startswith(("[SECS", "[SIM")) and self.text_from(-2) in SECTION_SIGNS
             )
             if (
                 is_new_section

@@ -27,6 +27,10 @@ class Writer:
         self.head = 0
         self.heat = 0.0
 
+    def bias(self) -> dict[int, float]:
+        """What to add to some ids' logits for the next token."""
+        return {}
+
     def steps(self) -> Steps[None]:
         raise NotImplementedError
 

@@ -25,10 +25,10 @@ class RunArguments:
     )
     notation: Literal["duration", "note-off"] = _option("duration", "The Music Transformer's tokens.")
     placement: Literal["GP", "SP", "SCP", "BCP", "SBCP"] = _option("GP", "Where TunesFormer's codes stand.")
-    optimizer: Literal["muon", "optim"] = _option("muon", "optim leaves the choice to --optim.")
     validation_share: float = _option(0.03, "The share held out, where the folder has no splits.csv.")
     data_credit: str = _option("", "The data's makers and terms, for the model card.")
     overwrite_output_dir: bool = _option(False, "Replace a model that is already in --output_dir.")
+    muon: bool = field(default=True, init=False)  # unless --optim is given
 
 
 _EVERY_RUN = {
@@ -52,6 +52,11 @@ def parse_arguments(argv: Sequence[str] | None) -> tuple[RunArguments, TrainingA
         **(_PAPER_RUN if chosen.size == "paper" else _SHORT_RUN),
         per_device_train_batch_size=_BATCH_SIZES[chosen.model],
     )
+    parser.set_defaults(optim=None)
+    chosen, _ = parser.parse_known_args(argv)
+    parser.set_defaults(optim="adamw_torch")
+    if chosen.load_best_model_at_end:  # the best model must be one that was saved
+        parser.set_defaults(save_strategy=chosen.eval_strategy, save_steps=chosen.eval_steps)
     if chosen.output_dir is None:
         parser.error("the following arguments are required: --output_dir")
     run, training = parser.parse_args_into_dataclasses(argv, look_for_args_file=False)
@@ -60,6 +65,7 @@ def parse_arguments(argv: Sequence[str] | None) -> tuple[RunArguments, TrainingA
     # The examples come in their final order, and are rows rather than dicts of columns.
     training.train_sampling_strategy, training.remove_unused_columns = "sequential", False
     training.use_cache = True  # `Trainer` saves this in the config
+    run.muon = chosen.optim is None
     return run, training
 
 

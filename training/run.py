@@ -61,7 +61,7 @@ def train(run: RunArguments, args: TrainingArguments, command: Sequence[str] = (
 
     context = model.config.max_position_embeddings
     trainer = MusicTrainer(
-        muon=run.optimizer == "muon",
+        muon=run.muon,
         model=model,
         args=args,
         processing_class=tokenizer,
@@ -74,7 +74,7 @@ def train(run: RunArguments, args: TrainingArguments, command: Sequence[str] = (
         for entry in trainer.state.log_history
         if entry["step"] == args.max_steps and "eval_loss" in entry
     ]
-    scores = logged[-1] if logged else trainer.evaluate()
+    scores = logged[-1] if logged and not args.load_best_model_at_end else trainer.evaluate()
     trainer.save_model()
 
     record = {
@@ -135,7 +135,7 @@ def _new_model(run: RunArguments) -> tuple[PreTrainedModel, MusicTokenizer]:
 
 
 def _training_examples(pieces: Dataset, context: int, run: RunArguments, args: TrainingArguments) -> Any:
-    """Also turns a number of epochs into `args.max_steps`."""
+    """Also turns what `args` counts in epochs into steps."""
     seed = args.seed if args.data_seed is None else args.data_seed
     per_step = args.train_batch_size * args.gradient_accumulation_steps * args.world_size
     examples: batches.WholePieces | batches.RandomWindows
@@ -145,7 +145,12 @@ def _training_examples(pieces: Dataset, context: int, run: RunArguments, args: T
         augment = partial(_transpose, notation=run.notation)
         examples = batches.RandomWindows(pieces, context, seed, augment, grow=run.size != "paper")
     if args.max_steps <= 0:
-        args.max_steps = math.ceil(args.num_train_epochs * examples.per_epoch / per_step)
+        args.max_steps = math.ceil(args.num_train_epochs * math.ceil(examples.per_epoch / per_step))
+    for event in ("eval", "save", "logging"):  # to `Trainer`, the whole run is one epoch
+        strategy = getattr(args, f"{event}_strategy")
+        if strategy == "epoch":
+            setattr(args, f"{event}_strategy", type(strategy)("steps"))
+            setattr(args, f"{event}_steps", math.ceil(examples.per_epoch / per_step))
     examples.size = args.max_steps * per_step
     return examples
 

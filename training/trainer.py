@@ -10,6 +10,8 @@ from ritornello.training.optimizer import Muon
 
 
 class MusicTrainer(Trainer):
+    optimizer: torch.optim.Optimizer | None
+
     def __init__(self, *, muon: bool, **kwargs: Any) -> None:
         super().__init__(data_collator=collate, compute_metrics=_loss_and_accuracy, **kwargs)
         self.muon = muon

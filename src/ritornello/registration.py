@@ -43,6 +43,7 @@ def _register() -> None:
     # One of our packages may be what is importing transformers. Each does so on its first line, and these
     # modules import one another by their full names, so none of them is ever needed half-loaded.
     from transformers import AutoConfig, AutoModel, AutoModelForCausalLM, AutoTokenizer
+    from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
     from transformers.pipelines import PIPELINE_REGISTRY
 
     from ritornello.checkpoints import checkpoint_path
@@ -61,6 +62,8 @@ def _register() -> None:
         AutoModel.register(config, model)
         AutoModelForCausalLM.register(config, model)
         AutoTokenizer.register(config, tokenizer)
+        # `Trainer` shifts the labels for label smoothing only if it finds the model's name here.
+        MODEL_FOR_CAUSAL_LM_MAPPING_NAMES[config.model_type] = model.__name__
     PIPELINE_REGISTRY.register_pipeline(
         "music-generation",
         MusicGenerationPipeline,

@@ -144,9 +144,14 @@ def test_an_opening_may_be_a_tune_a_file_or_bare_notes(compose, tmp_path):
         (None, {"meter": "4/5"}, "cannot fill"),
         ("K:G\n", {"key": "D"}, "the prompt has K:G"),
         ("AABA", {}, "needs a key"),
-        ("M:2/4\nL:1/4\nK:C\nCD|EF|GA|", {"form": "A2B2"}, "longer than the 2 bars"),
+        ("M:2/4\nL:1/4\nK:C\nCD|EF|GA|", {"form": "A2"}, "runs to 2 sections"),
+        ("M:2/4\nL:1/4\nK:C\nC|EF|G2|", {"form": "A2B2"}, "longer than the 2 bars"),
+        ("M:2/4\nL:1/4\nK:C\nCD|EF||CD|EF|", {"form": "A2B2"}, "level 10"),
+        ("M:2/4\nL:1/4\nK:C\n|:CD|1 EF:|", {}, "inside its endings"),
+        ("[SECS_2][BARS_2]M:2/4\nL:1/4\nK:C\nCD|EF||[BARS_1]GA|Bc|", {}, "runs to 3 sections"),
+        (None, {"form": "jig"}, "capital letters"),
         ("M:2/4\nL:1/4\nK:C\nCD||", {"form": "A2B2"}, "has 1 bars"),
-        ("M:2/4\nL:1/4\nK:C\nCD||EF||GA", {"form": "A1B1"}, "has 3 sections"),
+        ("M:2/4\nL:1/4\nK:C\nCD||EF||GA", {"form": "A1B1"}, "runs to 3 sections"),
         ("M:2/4\nL:1/4\nK:C\nCDE|", {}, "bar 1 of section 1"),
         ("M:2/4\nL:1/4\nK:C\nCD|EF||G", {"form": "A2A2"}, "must repeat"),
         ("M:2/4\nL:1/4\nK:C\nCD|EF||CD|EF||", {"form": "A2B2C"}, "level 10"),
@@ -199,3 +204,32 @@ def test_a_stock_gpt2_with_this_vocabulary_and_no_tokenizer_files(tmp_path):
     GPT2LMHeadModel(GPT2Config(vocab_size=179, n_layer=1, n_embd=16, n_head=2)).save_pretrained(tmp_path)
     [result] = pipeline("music-generation", model=str(tmp_path))(form="A2B2", seed=0)
     assert full_bars(result["music"]) == [2, 2]
+
+
+@pytest.mark.parametrize(
+    ("opening", "form", "start"),
+    [
+        ("D|:GA|BD:|", "A2A2B2", "D2 | G2 A2 | B2 || D2 | G2 A2 | B2 || D2 |"),
+        ("G2|A2|cB|", "A2B2", "G4 | A4 || c2 B2 |"),
+        ('d/e/|"D"', "A2", 'de |"D" '),
+        ('"Em"', "A2", '"Em" '),
+        ('G"C"', "A2", 'G2"C" '),
+    ],
+)
+def test_openings_as_people_type_them(compose, opening, form, start):
+    [result] = compose("M:2/4\nL:1/4\nK:C\n" + opening, form=form, seed=0)
+    assert " || ".join(plain_abc.section_texts(result["music"].abc)).startswith(start)
+    assert full_bars(result["music"]) == [2] * (len(form) // 2)
+
+
+def test_a_tune_can_be_the_start_of_a_longer_section(compose):
+    [result] = compose(tune("CD|E2|"), form="A4", seed=0)
+    assert (full_bars(result["music"]), pitches(result["music"])[:3]) == ([4], [60, 62, 64])
+
+
+def test_the_logits_processor_takes_a_prompt_in_any_spelling():
+    tokenizer = AbcTokenizer()
+    constraint = FormConstraint(tokenizer, 99, prompt="M:C\nL:1/4\nK:Em\nEFGA|", form="A2B1")
+    [ids] = tiny.tunesformer().generate(max_new_tokens=99, do_sample=True, logits_processor=[constraint])
+    music = tokenizer.decode_music(ids)
+    assert (full_bars(music), pitches(music)[:4]) == ([2, 1], [64, 66, 67, 69])

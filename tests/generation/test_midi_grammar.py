@@ -57,3 +57,14 @@ def test_seconds_is_the_length_of_the_piece_even_past_the_context(notation):
         assert (len(result["token_ids"]) > 64, result["finish_reason"]) == (True, "length")
     with pytest.raises(ValueError, match="primer alone"):
         play(primer, seconds=0.5)
+
+
+def test_a_constraint_can_go_on_from_its_own_output():
+    play = tiny.player()
+    options = {
+        "max_new_tokens": 8,
+        "min_new_tokens": 8,
+        "logits_processor": [MidiConstraint(play.tokenizer, 8)],
+    }
+    ids = play.model.generate(play.model.generate(**options), **options)
+    assert ids.shape == (1, 17) and 388 not in ids

@@ -7,7 +7,7 @@ import torch
 from transformers import pipeline, set_seed
 from transformers.pipelines.pt_utils import KeyDataset
 
-from ritornello.generation.sampling import Sampler
+from ritornello.generation.sampling import Question, Sampler
 from ritornello.generation.writer import Writer
 from tests import tiny
 from tests.music import random_performance
@@ -71,7 +71,7 @@ def test_token_ids_are_the_new_tokens_only(compose):
 def test_sampling_follows_the_tempered_nucleus():
     sampler, random = Sampler({"temperature": 0.5, "top_p": 0.9}), np.random.default_rng(0)
     logits = torch.tensor([16.0, 100, 8, 4, 1]).log() / 2
-    counts = Counter(sampler.pick(Writer([]), logits, [0, 2, 3, 4], random) for _ in range(3000))
+    counts = Counter(sampler.pick([Question(Writer([]), logits, [0, 2, 3, 4], random)] * 3000))
     assert {token: count / 3000 for token, count in counts.items()} == pytest.approx(
         {0: 4 / 7, 2: 2 / 7, 3: 1 / 7}, abs=0.03
     )

@@ -25,6 +25,9 @@ OPENINGS = [
     "G4|A4||G4|A",
     "|:G4|1 A4:|2 B4||",
     "G4|(3ABc",
+    'D|"D7"',
+    'G4|A4||"C"',
+    "D|G4|A3D|G4|",
 ]
 
 
@@ -62,11 +65,10 @@ def check(seed):
     limit = int(re.search(r"room for (-?\d+)", str(caught.value))[1]) + rng.choice([0, 1, 3, 10, 40, 150])
     writer = TuneWriter(tokenizer, request, limit, resample=rng.random() < 0.7)
     steps, token = writer.steps(), None
-    with pytest.raises(StopIteration):
+    with pytest.raises(StopIteration), warnings.catch_warnings(action="ignore"):
         while True:
             token = rng.choice(steps.send(token))
-    with warnings.catch_warnings(action="ignore"):
-        result = writer.result()
+    result = writer.result()
 
     music, asked = result["music"], request.asked
     assert len(result["token_ids"]) <= limit
@@ -75,9 +77,8 @@ def check(seed):
     assert asked.full_bars or music.form.bars[: len(asked.bars)] == asked.bars
     if not re.search(r"[:\[]", music.abc.split("K:")[1]):
         lengths = plain_abc.bar_lengths(music.abc)
-        assert all(
-            plain_abc.is_filled(section) or (section[0] < 1 and len(section) == 1) for section in lengths
-        )
+        given = 0 if asked.full_bars else len(request.opening.sections)  # codes keep a given section as it is
+        assert all(map(plain_abc.is_filled, lengths[given:]))
         assert not asked.full_bars or list(map(sum, lengths)) == asked.bars
     for levels, found in zip(asked.levels, music.form.similarity, strict=False):
         assert all(level == 10 for wanted, level in zip(levels, found, strict=True) if wanted.start == 10)

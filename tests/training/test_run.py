@@ -132,3 +132,17 @@ def test_muons_update_is_nearly_the_polar_factor(shape):
     matrix = torch.randn(shape, generator=torch.Generator().manual_seed(0))
     left, _, right = torch.linalg.svd(matrix, full_matrices=False)
     assert torch.linalg.matrix_norm(orthogonalize(matrix) - left @ right, ord=2) < 0.35
+
+
+def test_label_smoothing_still_predicts_the_next_token_and_other_trainer_flags_hold(data, tmp_path):
+    flags = ["--label_smoothing_factor", "0.01", "--optim", "adamw_torch", "--learning_rate", "0.01"]
+    flags += ["--num_train_epochs", "3", "--eval_strategy", "epoch", "--load_best_model_at_end"]
+    record = train("tunesformer", data, tmp_path, *flags)
+    history = json.loads((tmp_path / f"checkpoint-{record['steps']}/trainer_state.json").read_text())[
+        "log_history"
+    ]
+    losses = [entry["eval_loss"] for entry in history if "eval_loss" in entry]
+    assert len(losses) == 3 and losses == sorted(losses, reverse=True)
+    assert abs([entry["loss"] for entry in history if "loss" in entry][-1] - losses[-1]) < 0.3
+    optimizer = torch.load(tmp_path / f"checkpoint-{record['steps']}/optimizer.pt")
+    assert all("exp_avg" in state for state in optimizer["state"].values())

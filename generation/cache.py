@@ -1,0 +1,36 @@
+"""A key-value cache that grows in place. The stock one copies itself for every token."""
+
+from typing import Any
+
+import torch
+from transformers import Cache
+from transformers.cache_utils import DynamicLayer
+
+_ROOM = 128
+
+
+class _Layer(DynamicLayer):
+    """`keys` and `values` are the filled part of a larger store. Whatever else replaces them is copied in."""
+
+    keys: torch.Tensor
+    values: torch.Tensor
+    store: torch.Tensor | None = None
+
+    def update(
+        self, keys: torch.Tensor, values: torch.Tensor, *args: Any, **kwargs: Any
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        start = self.get_seq_length()
+        stop, store = start + keys.shape[2], self.store
+        if not self.is_initialized:
+            self.lazy_initialization(keys, values)
+        if store is None or stop > store.shape[3] or self.keys.data_ptr() != store.data_ptr():
+            store = self.store = keys.new_empty(2, *keys.shape[:2], stop + _ROOM, keys.shape[3])
+            if start:
+                store[0, :, :, :start], store[1, :, :, :start] = self.keys, self.values
+        store[0, :, :, start:stop], store[1, :, :, start:stop] = keys, values
+        self.keys, self.values = store[:, :, :, :stop]
+        return self.keys, self.values
+
+
+def growing_cache() -> Cache:
+    return Cache(layer_class_to_replicate=_Layer)
