@@ -1,13 +1,9 @@
 """What music21 has parsed, as a tune or a performance."""
 
 import os
-import warnings
-import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from fractions import Fraction
-from pathlib import Path
-from typing import Any, TypeVar
-from xml.etree import ElementTree
+from typing import Any
 
 import music21
 import numpy as np
@@ -19,10 +15,10 @@ from ritornello.notation.performance import Performance
 from ritornello.notation.playback import VELOCITY
 from ritornello.notation.score import DOUBLE_BAR, END_REPEAT, Bar, Context, Event, Tempo, Tuplet
 from ritornello.notation.scores.chord_kinds import KINDS
+from ritornello.notation.scores.parsing import read_parts, sounding
 from ritornello.notation.theory import MODES, QUARTER, Key, Meter, Pitch
 from ritornello.notation.tune import Tune
 
-T = TypeVar("T")
 _QUALITIES = {kind: quality for quality, kind in KINDS.items()} | {
     "dominant-seventh": "7",
     "half-diminished-seventh": "m7b5",
@@ -32,87 +28,11 @@ _SECTION_LINES = ("double", "final", "heavy-light", "heavy-heavy")
 
 
 def read_performance(path: str | os.PathLike[str]) -> Performance:
-    return _read(path, _performance)
+    return read_parts(path, _performance)
 
 
 def read_tune(path: str | os.PathLike[str]) -> Tune:
-    return _read(path, _tune)
-
-
-def _read(path: str | os.PathLike[str], convert: Callable[[Any, list[Any]], T]) -> T:
-    size = os.path.getsize(path)
-    try:
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                size = max(size, sum(member.file_size for member in archive.infolist()))
-        limits.check(size, limits.SCORE_BYTES, "bytes")
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            score = _parse(os.fspath(path))
-            if isinstance(score, music21.stream.Opus):
-                raise NotationError("the file holds several scores")
-            parts = [part for part in score.parts if _is_pitched(part)]
-            if not parts:
-                raise NotationError("the score has no pitched notes")
-            for part in parts:
-                part.toSoundingPitch(inPlace=True)
-                if not part.hasMeasures():
-                    part.makeMeasures(inPlace=True)
-            return convert(score, parts)
-    except NotationError as error:
-        raise error.at(source=os.fspath(path)) from None
-    except Exception as error:  # music21 and the parsers under it raise many kinds for a damaged file
-        raise NotationError("not a readable score", str(error), source=os.fspath(path)) from error
-
-
-def _parse(path: str) -> Any:
-    if path.lower().endswith(".krn"):
-        score: Any = music21.converter.parseFile(path, format="humdrum", forceSource=True, storePickle=False)
-        for part in list(score[music21.stream.Part]):  # the last bar line opens a measure with nothing in it
-            last = part.getElementsByClass(music21.stream.Measure).last()
-            if last is not None and not last.recurse().notesAndRests:
-                part.remove(last)
-        return score
-    is_archive = zipfile.is_zipfile(path)
-    root = ElementTree.fromstring(
-        music21.converter.ArchiveManager(path).getData() if is_archive else Path(path).read_bytes()
-    )
-    if root.tag != "score-partwise":
-        raise NotationError("not a partwise MusicXML score", f"it starts with <{root.tag}>")
-    _make_time_explicit(root)
-    return music21.musicxml.xmlToM21.MusicXMLImporter().xmlRootToScore(root)
-
-
-def _make_time_explicit(root: ElementTree.Element) -> None:
-    """Rewrite what music21 would play at the wrong time, or play although it is silent."""
-    for element in [
-        *root.iter("forward"),
-        *(note for note in root.iter("note") if note.find("cue") is not None),
-    ]:
-        for tag in ("pitch", "rest", "tie", "accidental", "notations"):
-            element[:] = [child for child in element if child.tag != tag]
-        element.tag = "note"
-        element.set("print-object", "no")
-        element.insert(0, ElementTree.Element("rest"))
-    for rest in root.iter("rest"):
-        rest.attrib.pop("measure", None)  # or it would fill the meter even in an upbeat
-    for direction in root.iter("direction"):
-        if direction.find("sound[@tempo]") is not None:  # what is played, where a printed mark may be words
-            direction[:] = [child for child in direction if child.find("metronome") is None]
-            direction.insert(0, ElementTree.fromstring("<direction-type><words/></direction-type>"))
-
-
-def _is_pitched(part: Any) -> bool:
-    is_drums = part[music21.clef.PercussionClef] or part[music21.instrument.UnpitchedPercussion]
-    return not is_drums and any(_sounding(part.recurse()))
-
-
-def _sounding(stream: Any) -> Iterator[Any]:
-    """Notes and chords, less chord symbols and grace notes."""
-    for element in stream.notes:
-        is_pitched = isinstance(element, music21.note.Note | music21.chord.Chord)
-        if is_pitched and element.quarterLength and not isinstance(element, music21.harmony.Harmony):
-            yield element
+    return read_parts(path, _tune)
 
 
 def _heads(element: Any) -> Iterator[tuple[Any, bool]]:
@@ -168,7 +88,7 @@ def _performance(score: Any, parts: list[Any]) -> Performance:
                     note.volume.velocity or VELOCITY,
                 )
                 for staff, flat in enumerate(measure.flatten() for measure in column)
-                for element in _sounding(flat)
+                for element in sounding(flat)
                 for note, tied in _heads(element)
             ]
         )
@@ -241,7 +161,7 @@ def _voice_events(measure: Any) -> Iterator[Event]:
     placed = [
         (_ticks(stream.elementOffset(element) + (0 if stream is measure else stream.offset)), element)
         for stream in (measure, *measure.voices[:1])
-        for element in (*_sounding(stream), *stream.getElementsByClass(music21.note.Rest))
+        for element in (*sounding(stream), *stream.getElementsByClass(music21.note.Rest))
         if element.quarterLength and not (element.isRest and element.style.hideObjectOnPrint)
     ]
     position, grouped = 0, False
