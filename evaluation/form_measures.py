@@ -76,6 +76,16 @@ def _has_upbeat(section: Sequence[Bar]) -> bool:
     return len(section) > 1 and _is_short(section[0])
 
 
+def _split_by_endings(section: Sequence[Bar]) -> list[int]:
+    """Where endings start in the middle of a bar: the places of the halves that add up."""
+    endings = [place for place, bar in enumerate(section) if bar.ending]
+    if not endings or not endings[0]:
+        return []
+    before = section[endings[0] - 1]
+    halves = [place for place in endings if before.length + section[place].length == before.meter.length]
+    return [endings[0] - 1, *halves] if halves else []
+
+
 def _filled_bars(tune: Tune) -> list[bool]:
     """For each bar in a meter, whether it is full, an upbeat, or a last bar that an upbeat completes."""
     sections, filled = _sections(tune), []
@@ -86,10 +96,13 @@ def _filled_bars(tune: Tune) -> list[bool]:
         if at and len(sections[at - 1]) == 1:
             others.append(sections[at - 1])
         upbeats = [other[0] for other in others if _is_short(other[0])]
+        split = _split_by_endings(section)
         for place, bar in enumerate(section):
             is_last = place == len(section) - 1 or bool(bar.close or section[place + 1].ending[:1] > (1,))
             is_upbeat = place == 0 and _is_short(bar) and bar is not tune.bars[-1]
             completes = any(bar.length + up.length == bar.meter.length for up in upbeats if up is not bar)
             if bar.meter.beats:
-                filled.append(bar.length == bar.meter.length or is_upbeat or (is_last and completes))
+                filled.append(
+                    bar.length == bar.meter.length or is_upbeat or (is_last and completes) or place in split
+                )
     return filled

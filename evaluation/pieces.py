@@ -134,8 +134,9 @@ def _read_content(content: bytes | str) -> list[Piece]:
 
 
 def _named(name: str, found: Sequence[Music], errors: Sequence[NotationError]) -> list[Piece]:
-    is_book = len(found) + len(errors) > 1
-    return [
-        Piece(printable(f"{name} {music.title}") if is_book and isinstance(music, Tune) else name, music)
-        for music in found
-    ] + [Piece(printable(f"{name} {error.place}") if is_book else name, error) for error in errors]
+    """A tune of a tunebook is named by its index in what `read_abc` returns, and its title."""
+    if len(found) + len(errors) == 1:
+        return [Piece(name, found[0] if found else errors[0])]
+    titles = [music.title if isinstance(music, Tune) else "" for music in found]
+    tunes = [Piece(printable(f"{name}[{at}] {titles[at]}"), music) for at, music in enumerate(found)]
+    return tunes + [Piece(printable(f"{name} {error.place}"), error) for error in errors]

@@ -30,6 +30,8 @@ def scores(body, form):
         ("|:G|CDEF|1GAB:|2c3||", 1),
         ("|:G|CDEF|1GAB|c3:|2c2||", 3 / 5),
         ("G|CDEF|GAB|c3||", 3 / 4),  # only a last bar may be short
+        ("|:CDEF|GA[1Bc:|2c2||", 1),  # the endings start in the middle of a bar
+        ("|:CDEF|GA[1Bc:|2c||", 3 / 4),
         ("CDEFG|C4||", 1 / 2),
         ("CD||", 0),
         ("CDEF|[M:3/4]CDE|CDEF||", 2 / 3),

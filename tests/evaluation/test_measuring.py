@@ -55,7 +55,7 @@ def test_every_piece_is_accounted_for(tmp_path):
     result = measure("pitch_class_entropy", [tmp_path, None])
     assert result["pitch_class_entropy_values"] == [None, None, 0, 1, 2, None, None]
     assert (result["pitch_class_entropy"], result["pitch_class_entropy_count"]) == (1, 3)
-    assert result["pieces"][4].endswith("book.abc Three")
+    assert result["pieces"][4].endswith("book.abc[1] Three")
     assert [one["piece"] for one in result["left_out"]] == [result["pieces"][at] for at in (0, 1, 5, 6)]
     assert result["left_out"][1]["cause"] == "silent"
 
