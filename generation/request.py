@@ -154,9 +154,9 @@ def _read_prompt(text: str, request: TuneRequest) -> None:
         request.opening = fit_opening(voice.bars, voice.open_bar, request.plan, request.asked.full_bars)
     request.opening.symbol, sections = voice.symbol, request.opening.sections
     if voice.symbol and sections:
-        last, following = sections[-1][-1], len(sections)
-        is_settled = last.close and (
+        bar, following = sections[-1][-1], len(sections)
+        is_settled = bar.close and (
             following == request.plan.counts[-1] or request.plan.source(following) is not None
         )
-        if is_settled or (request.opening.is_open and last.length == last.meter.length):
+        if is_settled or (request.opening.is_open and bar.length == bar.meter.length):
             raise ValueError("the opening ends on a chord symbol, where no new note can follow")

@@ -14,7 +14,8 @@ _SYSTEMS = {
         "limits": (
             "It writes one voice, with at most 8 sections of at most 32 bars, and no ornaments or slurs. "
             "Tunes that open with the same twelve intervals stay on one side of an automatic split. Looser "
-            "variants of a tune may stand on both, which flatters the validation loss."
+            "variants of a tune may stand on both, which flatters the validation loss. So do the copies of "
+            "the validation tunes with their repeats written out."
         ),
         "paper": "S. Wu and M. Sun, *TunesFormer: Forming Tunes with Control Codes*, arXiv 2301.02884, 2023.",
     },

@@ -6,7 +6,7 @@ from ritornello.notation.errors import NotationError
 
 MIDI_BYTES = 32 * 2**20
 TUNEBOOK_BYTES = 16 * 2**20
-SCORE_BYTES = 64 * 2**20
+SCORE_BYTES = 32 * 2**20
 CHUNKS = 65_535
 NOTES = 2_000_000
 SECONDS = 24 * 3600

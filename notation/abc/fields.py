@@ -73,11 +73,18 @@ def read_semitones(value: str) -> int:
 
 
 def read_meter(value: str) -> Meter:
-    """Alternating meters and the old signs of one figure give no one length of bar, so they are free meter."""
-    if re.fullmatch(rf"\d|{_FRACTION}(?:[\s+]+{_FRACTION})+", value):
+    """Alternating meters give no one length of bar, so they are free meter."""
+    if re.fullmatch(rf"{_FRACTION}(?:[\s+]+{_FRACTION})+", value):
         return Meter()
     text = re.sub(r"[\s()]", "", value.rpartition("=")[2])
-    named = {"c": Meter(4, 4), "c|": Meter(2, 2), "none": Meter(), "": Meter()}
+    named = {
+        "c": Meter(4, 4),
+        "c|": Meter(2, 2),
+        "2": Meter(2, 2),
+        "3": Meter(3, 4),
+        "none": Meter(),
+        "": Meter(),
+    }
     if text.lower() in named:
         return named[text.lower()]
     if match := re.fullmatch(r"(\d{1,3}(?:\+\d{1,3}){0,31})/(\d{1,3})", text):

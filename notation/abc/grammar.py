@@ -24,7 +24,7 @@ _NUMBERS = r"\d\d?(?:[,-]\d\d?){0,31}"
 _SILENT = "|".join(
     (
         r"[\s`\\$\#*;?@]|y[\d/]{0,9}",  # layout, and the characters that the standard reserves
-        r"\((?!\d)[,']?|\)",  # slurs
+        r"\((?![\d&])[,']?|\)",  # slurs
         r"[~.H-WYuv]|(?:k|(?<![A-Za-z])[h-tw])(?![h-tw\s]|\Z)",  # one-letter decorations, unless in a word
         r"D\.[CS]\.(?=[\s|:]|\Z)",  # the last dot shows that these are no notes
         r"![^!\s|\[\]:]{1,40}!|!(?=[^!\"]{0,40}[ilmno])[^!|\"]{1,40}!|!",  # a named decoration, or an old line break
@@ -49,7 +49,7 @@ LEXEME = re.compile(
     | (?P<field>\[[A-Za-z]:[^\]]{{0,500}}+\])
     | (?P<ending>\[{_NUMBERS})
     | (?P<chord>(?P<inside>\[[^\[\]|]*+\]|\+[^+|]++\+)(?P<scale>{_LENGTH}))
-    | (?P<overlay>&)
+    | (?P<overlay>\(&|&\)?)
     | (?P<symbol>[h-tw])
     | (?P<comment>%.*|\Z)
     | (?P<unknown>.)

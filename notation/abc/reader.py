@@ -101,6 +101,8 @@ class TuneReader:
     def read(self, file_header: list[tunebook.Line], draft: tunebook.Draft) -> Tune:
         self.read_start(file_header, draft)
         try:
+            if self.voice.in_overlay_span:
+                raise NotationError("a (& that is not closed")
             self.voice.end_bar()
             return Tune(self.voice.bars, self.credits, self.order)
         except NotationError as error:
@@ -146,7 +148,11 @@ class TuneReader:
                 if kind == "field":
                     self._field(match[kind][1], match[kind][3:-1].strip())
                     self._opens_part = False
-                elif not self._in_first_voice or kind == "comment" or (voice.in_overlay and kind != "bar"):
+                elif (
+                    not self._in_first_voice
+                    or kind == "comment"
+                    or (voice.in_overlay and kind != "overlay" and (kind != "bar" or voice.in_overlay_span))
+                ):
                     continue
                 elif kind == "unknown" or kind == "symbol":
                     self._stray(match[kind], text[match.start(kind) : match.start(kind) + 20])

@@ -21,7 +21,7 @@ class Voice:
         self.context = Context()
         self.unit = 0
         self.reach = "pitch"
-        self.in_overlay = False
+        self.in_overlay = self.in_overlay_span = False
         self._written_key = Key()
         self.shifts: dict[str, int] = {}
         self._semitones = self._fifths = 0
@@ -126,7 +126,10 @@ class Voice:
         self._regroup = True
 
     def overlay(self, match: re.Match[str]) -> None:
-        self.in_overlay = True
+        """`&` lasts to the bar line, or between `(&` and `&)` to the closing sign."""
+        sign = match["overlay"]
+        self.in_overlay = sign == "&"
+        self.in_overlay_span = sign == "(&" or (self.in_overlay_span and sign == "&")
 
     def ending(self, match: re.Match[str]) -> None:
         self.end_bar()

@@ -222,6 +222,13 @@ def test_openings_as_people_type_them(compose, opening, form, start):
     assert full_bars(result["music"]) == [2] * (len(form) // 2)
 
 
+def test_a_prompt_in_the_authors_style(compose):
+    codes = "[SECS_3][BARS_2][SIM_6][BARS_2][SIM_10][SIM_6][BARS_2]"
+    [result] = compose(codes + 'L:1/4\nM:4/4\nK:C\n"C" E3/2 D/"G" G3/2 E/ | c G E G ||', seed=0)
+    first, _, last = plain_abc.section_texts(result["music"].abc)
+    assert first == last == '"C" E3 D"G" G3 E | c2 G2 E2 G2'
+
+
 def test_a_tune_can_be_the_start_of_a_longer_section(compose):
     [result] = compose(tune("CD|E2|"), form="A4", seed=0)
     assert (full_bars(result["music"]), pitches(result["music"])[:3]) == ([4], [60, 62, 64])
