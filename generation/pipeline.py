@@ -125,6 +125,8 @@ class MusicGenerationPipeline(Pipeline):
         ):
             return lambda: FreeWriter(tokenizer, text, most or _UNAIDED_TOKENS)
         request = read_request(text, **asked)
+        if constrained and max_length and not max_new_tokens:  # all but the start token count
+            return lambda: TuneWriter(tokenizer, request, max_length - 1, prompt_length=1)
         if constrained:
             return lambda: TuneWriter(tokenizer, request, most)
         return lambda: PromptedWriter(tokenizer, request, most or _UNAIDED_TOKENS)

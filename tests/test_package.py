@@ -1,0 +1,70 @@
+import ast
+import re
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+MAY_IMPORT = {
+    "notation": set(),
+    "tokenization": {"notation"},
+    "modeling": set(),
+    "evaluation": {"notation"},
+    "generation": {"notation", "tokenization", "modeling"},
+    "hub_cards": {"evaluation"},
+    "training": {"notation", "tokenization", "modeling", "evaluation", "generation", "hub_cards"},
+}
+
+
+@pytest.mark.parametrize("folder", MAY_IMPORT)
+def test_imports_go_one_way(folder):
+    for path in (ROOT / folder).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("ritornello"):
+                assert node.module.split(".")[1] in MAY_IMPORT[folder] | {folder}, path
+
+
+def test_every_package_is_listed_for_the_wheel():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    found = [
+        path.parent.relative_to(ROOT)
+        for folder in (*MAY_IMPORT, "checkpoints")
+        for path in (ROOT / folder).rglob("__init__.py")
+    ]
+    found += [
+        path.parent.relative_to(ROOT / "src/ritornello") for path in (ROOT / "src").rglob("__init__.py")
+    ]
+    assert sorted(listed) == sorted(".".join(("ritornello", *path.parts)) for path in found)
+
+
+@pytest.mark.parametrize(
+    "imports",
+    [
+        "ritornello, transformers",
+        "transformers, ritornello",
+        "ritornello.tokenization.base, transformers",
+        "ritornello.generation, transformers",
+    ],
+)
+def test_the_task_is_registered_in_any_order_of_imports(imports):
+    subprocess.run(
+        [sys.executable, "-c", f"import {imports}; transformers.pipelines.check_task('music-generation')"],
+        check=True,
+    )
+
+
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/generating.md", "docs/formats.md", "docs/tokens.md", "docs/models.md"]
+)
+def test_the_docs_code_runs(page, tmp_path, monkeypatch):
+    from tests.music import random_abc, random_performance
+
+    monkeypatch.chdir(tmp_path)
+    random_performance(0, notes=200, seconds=10).save("song.mid")
+    Path("book.abc").write_text(random_abc(0))
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+    assert blocks
+    exec("\n".join(blocks), {})
