@@ -9,14 +9,23 @@ from ritornello.generation.tune_codes import RESUMED_BAR_COST, UPBEAT_COST, Code
 from ritornello.generation.writer import Steps
 from ritornello.notation.abc.grammar import Accidentals
 from ritornello.notation.abc.reader import read_bar
-from ritornello.notation.abc.writer import BAR_LINE, REPEAT_END, SECTION_END, TUNE_END, BarText, music_text
+from ritornello.notation.abc.writer import (
+    BAR_LINE,
+    REPEAT_END,
+    SECTION_END,
+    SECTION_SIGNS,
+    TUNE_END,
+    BarText,
+    music_text,
+)
 from ritornello.notation.form_request import CONTRAST, MOST_BARS, VARIATION
 from ritornello.notation.score import DOUBLE_BAR, END_REPEAT, Bar, Event
 from ritornello.notation.theory import QUARTER
 from ritornello.tokenization.abc_tokenizer import IDS
 from ritornello.tokenization.control_codes import code, counts_bars
 
-_BAR_TRIES = 6
+_BAR_TRIES, _LAST_BAR_TRIES = 6, 12
+_BAR_CODES = [code("BARS", count) for count in range(1, MOST_BARS + 1)]
 _HEAT = 0.03  # added for each try at a bar
 _PUSH, _RELIEF = (
     0.6,
@@ -37,6 +46,16 @@ class _Candidate(NamedTuple):
     events: list[Event]
     music: str
     canonical: BarText
+    closes: bool = True
+
+
+class _Faults(NamedTuple):
+    """What is wrong with a candidate, worst first."""
+
+    missed_levels: int
+    ends_off_the_tonic: bool
+    drift: float
+    model_would_go_on: bool
 
 
 class BarWriter(CodeWriter):
@@ -45,6 +64,10 @@ class BarWriter(CodeWriter):
     def __init__(self, *args: Any, resample: bool) -> None:
         super().__init__(*args)
         self.resample, self.pressure, self.bar_start = resample, steering.Pressure(), 0
+
+    @property
+    def last_section(self) -> int:
+        return self.plan.counts.start - 1
 
     def bias(self) -> dict[int, float]:
         return {
@@ -69,37 +92,63 @@ class BarWriter(CodeWriter):
             self.upbeat = bar.length % slot.shape.length
 
     def _best_candidate(self, slot: _Slot, total: int, aims: list[steering.Aim]) -> Steps[_Candidate]:
-        """The first candidate that keeps the section on course or does its share of the way back, or the best."""
+        """The first candidate with no fault, or else the one with the least."""
         done, pressure = self.sections[-1].canonical, self.pressure
-
-        def drift(candidate: _Candidate) -> float:
-            return steering.drift(aims, [*done, candidate.canonical], total)
-
+        is_last = len(done) == total - 1
+        ends_tune = is_last and len(self.sections) - 1 in (
+            self.last_section,
+            self.plan.source(self.last_section),
+        )
+        # A bar is good enough if it keeps the section on course, or does its share of the way back.
         enough = steering.drift(aims, done, total) * (1 - 1 / (total - len(done)))
-        copies = sorted(self._copies(aims, len(done), slot), key=drift)[:1]
-        by_chance = steering.drift(aims, done, total, next_by_chance=True)
-        if copies and by_chance > enough and drift(copies[0]) <= (enough if self.resample else by_chance):
+
+        def faults(candidate: _Candidate) -> _Faults:
+            bars = [*done, candidate.canonical]
+            classes = [event.pitches[-1].midi % 12 for event in candidate.events if event.pitches]
+            return _Faults(
+                len(steering.misses(aims, bars)) if is_last else 0,
+                ends_tune and classes[-1:] != [self.context.key.tonic_class],
+                max(0, steering.drift(aims, bars, total) - enough),
+                not candidate.closes,
+            )
+
+        copies = sorted(self._copies(aims, len(done), slot), key=faults)[:1]
+        by_chance = steering.drift(aims, done, total, next_by_chance=True) - enough
+        if (
+            copies
+            and by_chance > 0
+            and (not any(faults(copies[0])) if self.resample else faults(copies[0]).drift <= by_chance)
+        ):
             return copies[0]
         candidates = copies if self.resample else []
         too_like = [aim for aim in aims if aim.level in CONTRAST]
-        for attempt in range(_BAR_TRIES if self.resample else 1):
+        tries = 1 if not self.resample else _LAST_BAR_TRIES if ends_tune else _BAR_TRIES
+        for attempt in range(tries):
             # Every other try starts as the earlier section's bar does, and for longer each time.
             shared = []
             if copies and attempt % 2 and len(copies[0].music) + RESUMED_BAR_COST <= slot.tokens:
-                shared = _whole_figures(copies[0].events[: len(copies[0].events) * attempt // _BAR_TRIES])
+                shared = _whole_figures(copies[0].events[: len(copies[0].events) * attempt // tries])
             self.heat = attempt * _HEAT
             pressure.aim(too_like, len(done))
             del self.ids[self.bar_start :]
             candidate = yield from self._sample(slot._replace(given=slot.given or shared))
+            if is_last and self.resample and not any(faults(candidate)):
+                candidate = candidate._replace(closes=(yield from self._model_would_close()))
             candidates = [candidate, *candidates]
-            if drift(candidate) <= enough:
-                pressure.change(-_RELIEF)
-                break
             too_like = [
                 aim for aim in aims if steering.overshoot(aim, [*done, candidate.canonical], total) > 0
             ]
-            pressure.change(_PUSH * bool(too_like))
-        return min(candidates, key=drift)
+            pressure.change(_PUSH * bool(too_like) if faults(candidate).drift else -_RELIEF)
+            if not any(faults(candidate)):
+                break
+        return min(candidates, key=faults)
+
+    def _model_would_close(self) -> Steps[bool]:
+        """Whether the model, left to itself, would end the section with the bar just written."""
+        self.heat, self.pressure.against = 0.0, []
+        del self.ids[-1]
+        signs = (*SECTION_SIGNS, "| ", '|"', *(f"|{code}" for code in _BAR_CODES))
+        return (yield from self.choose(signs)) in SECTION_SIGNS
 
     def _slot(self, index: int, total: int) -> _Slot:
         section, opening, meter = self.sections[index], self.request.opening, self.context.meter

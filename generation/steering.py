@@ -1,5 +1,6 @@
 """Judges, bar by bar, whether a section is on its way to the similarities that were asked of it."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -87,10 +88,13 @@ class Pressure:
         """For the character at `offset` in the bar."""
         if not self.nats or not self.against:
             return {}
-        near = (character for music in self.against for character in music[max(0, offset - 1) : offset + 2])
+        near = Counter(sign for music in self.against for sign in set(music[max(0, offset - 1) : offset + 2]))
         bias = {
-            character: -self.nats for character in (*near, "z") if character.isalpha()
-        }  # a rest is no way out
+            sign: -self.nats * (count / len(self.against)) ** 0.5
+            for sign, count in near.items()
+            if sign.isalpha()
+        }
+        bias["z"] = -self.nats  # a rest is no way out
         denser = (sign for sign in _DENSER if all(sign not in music for music in self.against))
         return bias | dict.fromkeys(denser, max(0, self.nats - _DENSER_FROM))
 

@@ -14,7 +14,7 @@ from ritornello.notation.form_request import ANY_LEVEL, VARIATION
 from ritornello.tokenization.abc_tokenizer import AbcTokenizer
 from ritornello.tokenization.control_codes import code, counts_sections
 
-_SECTION_TRIES = 4
+_SECTION_TRIES = 6
 
 
 class TuneWriter(BarWriter):

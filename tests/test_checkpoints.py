@@ -51,6 +51,11 @@ def test_similarities_land_within_one_of_the_request(compose):
     assert sum(abs(level - asked) <= 1 for level, asked in zip(found, levels, strict=True)) >= 15
 
 
+def test_tunes_end_on_the_tonic(compose):
+    tunes = [result["music"] for result in compose(form="A4", key="G", seed=0, num_return_sequences=10)]
+    assert sum(music.to_performance().notes["pitch"][-1] % 12 == 7 for music in tunes) >= 8
+
+
 def test_a_primed_letter_is_a_variation(compose):
     for result in compose(form="A4A'4", seed=0, num_return_sequences=6):
         assert 5 <= plain_abc.level(*plain_abc.section_texts(result["music"].abc)) <= 9
