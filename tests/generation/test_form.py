@@ -98,7 +98,8 @@ def test_there_is_always_a_way_to_finish_within_the_limit(placement, prompt, opt
 
 def test_max_length_counts_the_codes_and_the_header(compose):
     [result] = compose(form="A2B2", key="D", meter="2/4", max_length=60, seed=0)
-    assert len(compose.tokenizer.encode("[SECS_2][BARS_2][SIM_3][BARS_2]L:1/8\nM:2/4\nK:D\n") + result["token_ids"]) <= 60
+    head = compose.tokenizer.encode("[SECS_2][BARS_2][SIM_3][BARS_2]L:1/8\nM:2/4\nK:D\n")
+    assert len(head + result["token_ids"]) <= 60
 
 
 def test_a_form_longer_than_the_context():
