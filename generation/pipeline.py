@@ -151,7 +151,7 @@ class MusicGenerationPipeline(Pipeline):
         if not saved.get("do_sample"):
             settings = {"top_p": 0.9} | settings
         sampler = sampling.Sampler(settings)
-        seed = run.get("seed", 0 if sampler.greedy else None)
+        seed = run.get("seed")
         seed = int(torch.randint(2**62, ()).item() if seed is None else seed)
         each, rows = run.get("num_return_sequences", 1), run.get("batch_size") or self._batch_size or _ROWS
         jobs = (

@@ -72,10 +72,11 @@ class Sampler:
             warped = processor(ids, warped)
         # Where a ban leaves nothing, the rules of the music come first.
         scores = np.where(warped.numpy().max(1, keepdims=True) > -np.inf, warped.numpy(), scores)
+        if self.greedy:
+            return scores.argmax(1).tolist()
         weights = np.cumsum(np.exp(scores - scores.max(1, keepdims=True), dtype=float), axis=1)
         draws = np.array([question.random.random() for question in questions]) * weights[:, -1]
-        greedy = [self.greedy and not question.writer.heat for question in questions]
-        return np.where(greedy, scores.argmax(1), (weights <= draws[:, None]).sum(1)).tolist()
+        return (weights <= draws[:, None]).sum(1).tolist()
 
 
 @torch.inference_mode()
