@@ -14,7 +14,7 @@ _FIELD = re.compile(r"(?![A-Ga-gxz] ?:[|:\]])([A-Za-z+]) ?:(.*)")
 _TUNE_START = re.compile(r"\n[ \t]{0,80}X ?:")
 _COMMENT = re.compile(r"(?<!\\)%.*")
 _CLOSED = re.compile(r"(\|[|\]]|:\|)\s*$")
-_BLOCK = re.compile(r"%%\s*(begin|end)(?:text|ps|svg|ml|js)\b")
+_BLOCK_START, _BLOCK_END = (re.compile(rf"%% ?{word}(?:text|ps|svg|ml|js)\b") for word in ("begin", "end"))
 _BARS_OF_REST = re.compile(r'"[^"]*"|%.*|[ZX](\d{1,4})')
 _PLAYBACK_DIRECTIVE = re.compile(r"propagate-accidentals|MIDI\W+r?transpose|octave\b")
 
@@ -145,12 +145,14 @@ def _lines(text: str, first_number: int) -> Iterator[Line]:
     """Lines less comments, typesetting and typeset text, with each continuation joined to its field."""
     held: Line | None = None
     more: list[str] = []
-    in_block = False
+    in_block, ends_left = False, len(_BLOCK_END.findall(text))
     for number, raw in enumerate(text.split("\n"), first_number):
         raw = raw.strip()
-        if block := _BLOCK.match(raw):
-            in_block = block[1] == "begin"
-        if block or in_block or (raw.startswith("%") and not raw.startswith("%%")):
+        # Rewrapped files have a block's end inside a line. A block that never ends would hide the music.
+        is_typeset = in_block or bool(ends_left and _BLOCK_START.match(raw))
+        ends = len(_BLOCK_END.findall(raw)) if ends_left else 0
+        in_block, ends_left = is_typeset and not ends, ends_left - ends
+        if is_typeset or (raw.startswith("%") and not raw.startswith("%%")):
             continue
         if raw.startswith("%%"):
             line = Line(number, "I", _COMMENT.sub("", raw[2:]).strip())

@@ -99,6 +99,7 @@ def test_lengths_in_quarter_notes(body, lengths):
         ("|:C|1D:|2E|F|1A:|2B|]", [C, D, C, E, F, A, F, B]),
         ("|:C|1D:|2E|F|G:|", [C, D, C, E, F, G, F, G]),
         ("C(&D|E&ab|c&)F|G&a|", [C, D, E, F, G]),
+        ("C|\n%%begintext\n%% Turn. %%endtext\nD|\n%%begintext\n%% Bow.\nE|", [C, D, E]),
         ("C||1D:|2E|]", [C, D, C, E]),
         ("|:C|1D||E:|2F||", [C, D, E, C, F]),
         ("|:^FD^F-:|=F|]", [F + 1, D, F + 1, D, F + 1, F]),
