@@ -27,10 +27,8 @@ from ritornello.tokenization.control_codes import code, counts_bars
 _BAR_TRIES, _LAST_BAR_TRIES = 6, 12
 _BAR_CODES = [code("BARS", count) for count in range(1, MOST_BARS + 1)]
 _HEAT = 0.03  # added for each try at a bar
-_PUSH, _RELIEF = (
-    0.6,
-    0.3,
-)  # in nats: the change in pressure after a bar that is too alike, and after a good one
+# In nats: the change in pressure after a bar that is too alike, and after a good one.
+_PUSH, _RELIEF = 0.6, 0.3
 
 
 class _Slot(NamedTuple):
@@ -132,14 +130,15 @@ class BarWriter(CodeWriter):
             pressure.aim(too_like, len(done))
             del self.ids[self.bar_start :]
             candidate = yield from self._sample(slot._replace(given=slot.given or shared))
-            if is_last and self.resample and not any(faults(candidate)):
+            found = faults(candidate)
+            if is_last and self.resample and not any(found):
                 candidate = candidate._replace(closes=(yield from self._model_would_close()))
             candidates = [candidate, *candidates]
             too_like = [
                 aim for aim in aims if steering.overshoot(aim, [*done, candidate.canonical], total) > 0
             ]
-            pressure.change(_PUSH * bool(too_like) if faults(candidate).drift else -_RELIEF)
-            if not any(faults(candidate)):
+            pressure.change(_PUSH * bool(too_like) if found.drift else -_RELIEF)
+            if candidate.closes and not any(found):
                 break
         return min(candidates, key=faults)
 

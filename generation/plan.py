@@ -80,8 +80,9 @@ class Plan:
         choices = []
         for level in asked:
             self.levels[section][earlier] = only(level)
-            if not self.conflict(strict=True) or (level < TOP_LEVEL and not self.conflict()):
-                choices.append((bool(self.conflict(strict=True)), level < _LOWEST_CHOICE, level))
+            is_strained = bool(self.conflict(strict=True))
+            if not is_strained or (level < TOP_LEVEL and not self.conflict()):
+                choices.append((is_strained, level < _LOWEST_CHOICE, level))
         self.levels[section][earlier] = asked
         return [level for *faults, level in choices if tuple(faults) == min(choices)[:2]] or [asked.start]
 
