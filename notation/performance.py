@@ -52,8 +52,19 @@ class Performance:
 
         return midi_bytes(self)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a file in the format that its extension names: `.mid` or `.musicxml`."""
+    def to_wav(self) -> bytes:
+        """The content of a WAV file: the notes on a piano."""
+        from ritornello.notation.rendering.sound import wav_bytes
+
+        return wav_bytes(self)
+
+    def save(self, path: str | os.PathLike[str], chords: bool = False) -> None:
+        """Write a file in the format that its extension names.
+
+        Args:
+            path: Ends in `.mid`, `.musicxml`, `.wav`, `.svg` or `.html`.
+            chords: As for a `Tune`. A performance has no chord symbols, so it changes nothing.
+        """
         from ritornello.notation.saving import save
 
         save(self, path)

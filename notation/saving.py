@@ -7,7 +7,8 @@ from ritornello.notation.errors import NotationError
 from ritornello.notation.performance import Performance
 from ritornello.notation.tune import Tune
 
-FORMATS = {Tune: (".mid", ".midi", ".abc", ".musicxml"), Performance: (".mid", ".midi", ".musicxml")}
+_SHARED = (".mid", ".midi", ".musicxml", ".wav")
+FORMATS = {Tune: (".abc", *_SHARED), Performance: _SHARED}
 
 
 def check_format(kind: type, path: str | os.PathLike[str]) -> str:
@@ -19,7 +20,7 @@ def check_format(kind: type, path: str | os.PathLike[str]) -> str:
     return extension
 
 
-def save(music: Tune | Performance, path: str | os.PathLike[str]) -> None:
+def save(music: Tune | Performance, path: str | os.PathLike[str], chords: bool = False) -> None:
     """The content is made first, so music that cannot be written leaves an existing file as it was."""
     extension = check_format(Tune if isinstance(music, Tune) else Performance, path)
     if extension == ".musicxml":
@@ -28,6 +29,8 @@ def save(music: Tune | Performance, path: str | os.PathLike[str]) -> None:
         content = musicxml_bytes(music)
     elif extension == ".abc" and isinstance(music, Tune):
         content = music.abc.encode("utf-8", "replace")
+    elif extension == ".wav":
+        content = music.to_wav(chords) if isinstance(music, Tune) else music.to_wav()
     else:
-        content = music.to_midi()
+        content = music.to_midi(chords) if isinstance(music, Tune) else music.to_midi()
     Path(path).write_bytes(content)

@@ -81,11 +81,20 @@ class Tune:
         """The content of a Standard MIDI File."""
         return playback.midi_file(self.played_bars(), self.title, chords)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a file in the format that its extension names: `.abc`, `.mid` or `.musicxml`."""
+    def to_wav(self, chords: bool = False) -> bytes:
+        """The content of a WAV file: the tune on a piano, with its repeats."""
+        return self.to_performance(chords=chords).to_wav()
+
+    def save(self, path: str | os.PathLike[str], chords: bool = False) -> None:
+        """Write a file in the format that its extension names.
+
+        Args:
+            path: Ends in `.abc`, `.mid`, `.musicxml`, `.wav`, `.svg` or `.html`.
+            chords: Play the chord symbols as an accompaniment, in the formats that sound.
+        """
         from ritornello.notation.saving import save
 
-        save(self, path)
+        save(self, path, chords)
 
     def written_out(self) -> "Tune":
         """The same music with no repeat signs: each pass is a section, and a lone upbeat joins the next one."""
