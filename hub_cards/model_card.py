@@ -1,113 +1,174 @@
-"""A model's card, written from the record of its training run."""
+"""A model's card, written from its folder and the record of its training run."""
 
+import json
+import math
 import re
 import shlex
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from huggingface_hub import EvalResult, ModelCard, ModelCardData
+from huggingface_hub import EvalResult, ModelCardData
 
-_SYSTEMS = {
-    "tunesformer": {
-        "what": "A TunesFormer: it writes tunes in ABC to a requested form. Its control codes are placed as {tokens}.",
-        "call": 'form="AABA", key="D", meter="6/8", seed=1',
-        "limits": (
-            "It writes one voice, with at most 8 sections of at most 32 bars, and no ornaments or slurs. "
-            "Tunes that open with the same twelve intervals stay on one side of an automatic split. Looser "
-            "variants of a tune may stand on both, which flatters the validation loss. So do the copies of "
-            "the validation tunes with their repeats written out."
-        ),
-        "paper": "S. Wu and M. Sun, *TunesFormer: Forming Tunes with Control Codes*, arXiv 2301.02884, 2023.",
-    },
-    "music-transformer": {
-        "what": "A Music Transformer: it starts or continues MIDI pieces, in the `{tokens}` notation.",
-        "call": "seconds=20, seed=1",
-        "limits": "It plays one piano track, with no percussion, and knows no bars or beats.",
-        "paper": (
-            "G. S. Gomes, *Explicit Representation of Note Duration Improves Structural Similarity in "
-            "Transformer Models*, UFMG, 2023."
-        ),
-    },
-}
-_METRICS = {"loss": "Loss, nats a token", "accuracy": "Accuracy", "nats_per_note": "Nats a note"}
-_TEXT = """\
-# {name}
+from ritornello.hub_cards.markdown import left_out_table, one_line, page, plain, python, table
+from ritornello.hub_cards.systems import PRIMED_USAGE, STOCK_USAGE, SYSTEMS, USAGE
 
-{what} It has {parameters:,} parameters (size `{size}`) and a context of {context:,} tokens.
+Record = Mapping[str, Any]
 
-## Use
-
-In this folder, with Ritornello installed:
-
-```python
-import ritornello
-from transformers import pipeline
-
-[result] = pipeline("music-generation", model=".")({call})
-result["music"].save("music.mid")
-```
-
-## Data
-
-{data_name}: {read:,} pieces were read and {left_out:,} left out. That made {train:,} sequences for training and
-{validation:,} for validation.
-
-{credit}
-
-## Training
-
-{steps:,} steps, by:
-
-    {command}
-
-| Validation | |
-|---|---|
-{results}
-
-## Limits
-
-{limits} It may repeat passages of its training data.
-
-## Citation
-
-{paper}
-"""
+_SCORES = {"loss": "Loss, nats a token", "accuracy": "Accuracy", "nats_per_note": "Nats a note"}
+_HERE = "In this folder, with "
+_UNRECORDED = "No training run is recorded for these weights, so no data, recipe or results are claimed."
+_TRUST = "Without the import of `ritornello`, pass `trust_remote_code=True`. That runs only an import of it."
 
 
-def write_model_card(folder: Path, record: dict[str, Any]) -> None:
-    """Write `README.md` in a model's folder. `record` is the content of its `run.json`."""
-    name, data, system = folder.resolve().name, record["data"], _SYSTEMS[record["model"]]
-    scores = {metric: round(record["validation"][metric], 3) for metric in _METRICS}
-    results = [
-        EvalResult("text-generation", data["name"], data["name"], metric, value, dataset_split="validation")
-        for metric, value in scores.items()
-    ]
+class _Result(NamedTuple):
+    name: str
+    metric: str
+    value: float
+    split: str
+
+
+def write_model_card(folder: str | Path, record: Record | None = None, *, origin: str = "") -> None:
+    """Write `README.md` in a model's folder. The arguments are those of `model_card`."""
+    Path(folder, "README.md").write_text(model_card(folder, record, origin=origin), encoding="utf-8")
+
+
+def model_card(folder: str | Path, record: Record | None = None, *, origin: str = "") -> str:
+    """The text of the card of the model in a folder.
+
+    Args:
+        record: The content of a `run.json`; by default, the folder's. With none, the card claims no training.
+        origin: A sentence on where the weights came from.
+    """
+    folder = Path(folder)
+    config, tokenizer = read_json(folder / "config.json"), read_json(folder / "tokenizer_config.json")
+    record = read_json(folder / "run.json") if record is None else record
+    kind = record.get("model") or model_kind(config)
+    system, name = SYSTEMS[kind], one_line(folder.resolve().name)
+    context = record.get("context") or config.get("n_positions") or config["max_position_embeddings"]
+    is_stock = config.get("model_type") == "gpt2" and (folder / "tokenizer.json").is_file()
+
+    opening = [system.what]
+    if record:
+        opening.append(system.tokens.format(plain(record["tokens"])))
+        opening.append(f"It has {record['parameters']:,} parameters (size {plain(record['size'])}).")
+    opening += [f"Its context is {context:,} tokens.", plain(origin), "" if record else _UNRECORDED]
+
+    limits = [system.limits, "It may repeat passages of its training data."]
+    if is_stock:
+        use = [f"{_HERE}transformers alone:", python(STOCK_USAGE.format(tokens=min(512, context - 2)))]
+        limits.append(
+            "As a stock GPT-2 it is unaided: its text may miss the form, be cut short or be no valid ABC. "
+            "Ritornello's `music-generation` pipeline loads it too, and guarantees the form."
+        )
+    else:
+        code = USAGE.format(call=system.call) if tokenizer.get("start_token", True) else PRIMED_USAGE
+        use = [f"{_HERE}Ritornello installed:", python(code), _TRUST if "auto_map" in config else ""]
+        limits.append("" if tokenizer.get("start_token", True) else "It needs a primer.")
+    if record and not record["data"].get("split"):
+        limits.append("Variants of a piece may stand on both sides of the split, which flatters the results.")
+
+    results = _results(record)
     metadata = ModelCardData(
         model_name=name,
         library_name="transformers",
         pipeline_tag="text-generation",
-        tags=["music", "music-generation", "ritornello", record["model"]],
-        eval_results=results,
+        tags=["music", "music-generation", "ritornello", kind],
+        eval_results=[_metadata(result, record["data"]["name"]) for result in results] or None,
     )
-    fields = record | system | data["sequences"]
-    text = _TEXT.format_map(
-        fields
-        | {
-            "name": _plain(name),
-            "what": system["what"].format(tokens=record["tokens"]),
-            "data_name": _plain(data["name"]),
-            "read": data["read"],
-            "left_out": sum(data["left_out"].values()),
-            "credit": _plain(data["credit"]) or "The data's makers and terms were not stated.",
-            "command": " ".join(
-                shlex.join(["accelerate", "launch", "train.py", *record["command"]]).splitlines()
-            ),
-            "results": "\n".join(f"| {label} | {scores[metric]:.3f} |" for metric, label in _METRICS.items()),
-        }
-    )
-    ModelCard(f"---\n{metadata.to_yaml()}\n---\n\n{text}").save(folder / "README.md")
+    rows = ((result.name, result.split, f"{result.value:.3f}") for result in results)
+    sections = {
+        "Use": use,
+        "Data": _data(record["data"]) if record else [],
+        "Training": _training(record) if record else [],
+        "Results": [table(("Measure", "On", "Value"), rows)],
+        "Limits": [" ".join(filter(None, limits))],
+        "Citation": [system.citation],
+    }
+    return page(metadata, name, " ".join(filter(None, opening)), sections)
 
 
-def _plain(text: str) -> str:
-    """Text that Markdown shows as it is."""
-    return re.sub(r"[\\`*_\[\]<>|#&~$]|^[-+=]|(?<=^\d)[.)]", r"\\\g<0>", " ".join(text.split()))
+def for_repository(card: str, repo_id: str) -> str:
+    """The card with usage that loads the model by name. The rest stays as it is, a user's own edits included."""
+    return card.replace(_HERE, "With ").replace('model="."', f'model="{repo_id}"')
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """The settings in a file; none if there is no file."""
+    if not path.is_file():
+        return {}
+    try:
+        content = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise ValueError(f"{path} is not valid JSON: {error}") from None
+    if not isinstance(content, dict):
+        raise ValueError(f"{path} must hold a JSON object")
+    return content
+
+
+def model_kind(config: Mapping[str, Any]) -> str:
+    """Which of the two systems a `config.json` describes. A GPT-2 of our 179 ids is a TunesFormer."""
+    kind = config.get("model_type")
+    if kind == "gpt2" and config.get("vocab_size") == 179:
+        return "tunesformer"
+    if kind not in SYSTEMS:
+        raise ValueError(f"expected a TunesFormer or a Music Transformer, not a model of type {kind!r}")
+    return str(kind)
+
+
+def _results(record: Record) -> list[_Result]:
+    results = [
+        _Result(name, metric, record[split].get(metric), split)
+        for split in ("validation", "test")
+        if record.get(split)
+        for metric, name in _SCORES.items()
+    ]
+    results += [_Result(*(row[key] for key in _Result._fields)) for row in record.get("measured") or ()]
+    return [result for result in results if result.value is not None and math.isfinite(result.value)]
+
+
+def _metadata(result: _Result, data: str) -> EvalResult:
+    return EvalResult(
+        task_type="text-generation",
+        dataset_type=re.sub(r"[^\w.-]+", "-", data, flags=re.ASCII) or "unnamed",  # it must look like an id
+        dataset_name=one_line(data),
+        dataset_split=one_line(result.split),
+        metric_type=one_line(result.metric),
+        metric_name=one_line(result.name),
+        metric_value=round(float(result.value), 3),
+    )
+
+
+def _data(data: Record) -> list[str]:
+    left_out = sum(data["left_out"].values())
+    return [
+        f"{plain(data['name'])}: {data['read']:,} pieces were read and {left_out:,} left out.",
+        plain(data["credit"] or "") or "The data's makers and terms were not stated.",
+        plain(data.get("split") or ""),
+        table(("Split", "Sequences"), ((split, f"{n:,}") for split, n in data["sequences"].items() if n)),
+        left_out_table(data["left_out"]),
+    ]
+
+
+def _training(record: Record) -> list[str]:
+    facts = [f"It trained for {record['steps']:,} steps."]
+    if record.get("best_step") is not None:
+        facts.append(f"The weights are those of step {record['best_step']:,}, the best by validation loss.")
+    if record.get("seconds") is not None:
+        facts.append(f"That took {record['seconds'] / 60:,.1f} minutes.")
+    if record.get("hardware"):
+        facts.append(f"Hardware: {_listed(record['hardware'])}.")
+    if record.get("versions"):
+        facts.append(f"Versions: {_listed(record['versions'])}.")
+    command = " ".join(shlex.join(["accelerate", "launch", "train.py", *record["command"]]).splitlines())
+    return [
+        " ".join(facts),
+        "    " + command.encode("utf-8", "replace").decode() if record["command"] else "",
+        table(("Setting", "Value"), (record.get("recipe") or {}).items()),
+    ]
+
+
+def _listed(facts: object) -> str:
+    if isinstance(facts, Mapping):
+        facts = ", ".join(f"{name} {value}" for name, value in facts.items())
+    return plain(facts)
