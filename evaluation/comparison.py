@@ -10,7 +10,8 @@ from ritornello.evaluation.intervals import mann_whitney
 from ritornello.evaluation.measuring import corpus_index, measure_pieces, read_predictions
 from ritornello.evaluation.metrics import METRICS, find_metric
 from ritornello.evaluation.passages import CorpusIndex
-from ritornello.evaluation.pieces import Inputs, Piece, printable
+from ritornello.evaluation.pieces import Inputs, Piece
+from ritornello.notation.printable import printable
 
 USUAL_METRICS = ("pitch_class_entropy", "pitch_class_consistency", "structureness")
 

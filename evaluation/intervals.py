@@ -1,6 +1,6 @@
-"""Means with confidence intervals, and tests between samples."""
+"""Means with confidence intervals, tests between samples, and correlations."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -43,6 +43,19 @@ def mann_whitney(one: Values, other: Values) -> tuple[float | None, float | None
     if np.ptp(np.concatenate((first, second))) == 0:
         return len(first) * len(second) / 2, 1.0
     result = mannwhitneyu(first, second)
+    return float(result.statistic), float(result.pvalue)
+
+
+def correlation(
+    one: Sequence[float], other: Sequence[float], *, ranks: bool = False
+) -> tuple[float | None, float | None]:
+    """Pearson's r (Spearman's with `ranks`) and its two-sided p; `None` for under three pairs or a constant."""
+    from scipy.stats import pearsonr, spearmanr
+
+    first, second = _sample(one), _sample(other)
+    if len(first) < 3 or not np.ptp(first) or not np.ptp(second):
+        return None, None
+    result = (spearmanr if ranks else pearsonr)(first, second)
     return float(result.statistic), float(result.pvalue)
 
 

@@ -12,10 +12,11 @@ from tqdm.contrib.concurrent import thread_map
 from ritornello.evaluation import intervals
 from ritornello.evaluation.metrics import find_metric
 from ritornello.evaluation.passages import CorpusIndex
-from ritornello.evaluation.pieces import Inputs, Piece, as_list, printable, progress_bar, read_pieces
+from ritornello.evaluation.pieces import Inputs, Piece, as_list, progress_bar, read_pieces
 from ritornello.evaluation.threads import thread_count
 from ritornello.notation import NotationError
 from ritornello.notation.form_request import read_form
+from ritornello.notation.printable import printable
 
 Forms = str | Sequence[str | None] | None
 

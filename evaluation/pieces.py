@@ -11,6 +11,7 @@ from tqdm.auto import tqdm
 from ritornello.notation import NotationError, Performance, Report, Tune, parse_abc, read_midi, to_performance
 from ritornello.notation.corpus import find_files, read_file
 from ritornello.notation.loading import EXTENSIONS, Music, Source
+from ritornello.notation.printable import printable
 
 AUDIO_EXTENSIONS = (".wav", ".flac", ".ogg", ".mp3", ".aif", ".aiff")
 
@@ -85,11 +86,6 @@ def read_pieces(source: Input | None, *, tunes: bool = False, progress: bool | N
 def progress_bar(task: str, progress: bool | None) -> dict[str, object]:
     """Keywords for tqdm. With `None`, the bar shows on a terminal only."""
     return {"desc": task, "leave": False, "disable": None if progress is None else not progress}
-
-
-def printable(text: str) -> str:
-    """Text on one line, with no control characters and none of the stray bytes that a file name can hold."""
-    return "".join(character if character.isprintable() else "\ufffd" for character in " ".join(text.split()))
 
 
 def as_music(source: Input) -> Music | Recording:

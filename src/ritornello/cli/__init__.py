@@ -1,21 +1,43 @@
 """The `ritornello` command. Each subcommand imports what it needs when it runs, so that help is quick."""
 
-import sys
+from typing import Annotated
 
 import typer
 
+from ritornello import __version__
 from ritornello.cli.evaluate import evaluate
 from ritornello.cli.generate import generate
+from ritornello.cli.inspect import inspect
+from ritornello.cli.running import run
+from ritornello.cli.study import study
 
-app = typer.Typer(
-    help="Music with a form.", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
-)
-app.command()(generate)
-app.command()(evaluate)
+app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
+for command in (generate, inspect, evaluate):
+    app.command()(command)
+app.add_typer(study, name="study")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"ritornello {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _ritornello(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Music with a form: write it, look into it, measure it, and have people rate it.
+
+    ritornello generate --form AABA --key D --meter 6/8 -o tune.mid
+
+    ritornello inspect tune.mid
+
+    ritornello generate --help
+    """
 
 
 def main() -> None:
-    try:
-        app()
-    except (ValueError, OSError) as error:
-        sys.exit("error: " + " ".join(str(error).splitlines()))
+    run(app)

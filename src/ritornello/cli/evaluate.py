@@ -1,23 +1,12 @@
 """`ritornello evaluate`."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
-from ritornello.cli.outputs import refuse_existing
-
-
-class Format(StrEnum):
-    text = "text"
-    json = "json"
-    markdown = "markdown"
-    latex = "latex"
-
-
-_BY_EXTENSION = {".json": Format.json, ".md": Format.markdown, ".tex": Format.latex}
+from ritornello.cli.console import Progress
+from ritornello.cli.outputs import Force, Output, Style, refuse_existing, style_of, write_text
 
 
 def evaluate(
@@ -41,25 +30,23 @@ def evaluate(
         int | None, Option(min=1, help="Measure structureness on at most this many pieces of each folder.")
     ] = None,
     seed: Annotated[int, Option(min=0, help="For the sample and the bootstrap.")] = 0,
-    style: Annotated[
-        Format | None, Option("--format", help="By default text, or as --output's extension says.")
-    ] = None,
-    output: Annotated[Path | None, Option("--output", "-o", help="Write the tables to this file.")] = None,
+    style: Style = None,
+    output: Output = None,
     report: Annotated[Path | None, Option(help="Also write an HTML page, with pictures.")] = None,
     examples: Annotated[int, Option(min=0, help="Pieces of each folder to draw in the report.")] = 3,
-    workers: Annotated[int | None, Option(min=1, help="Threads; by default one for each core.")] = None,
-    progress: Annotated[bool, Option(help="Show progress bars on standard error.")] = True,
-    force: Annotated[bool, Option("--force", help="Replace files that exist.")] = False,
+    workers: Annotated[int | None, Option(min=1, help="Cores to use; by default all.")] = None,
+    progress: Progress = None,
+    force: Force = False,
 ) -> None:
-    """Measure folders of music and compare them, with 95% intervals and Mann-Whitney tests.
+    """Measure folders of music and compare them.
+
+    It gives means with 95% intervals, and Mann-Whitney tests.
 
     ritornello evaluate generated real --report report.html
 
     ritornello evaluate tunes --form AABA --corpus training_tunes --format markdown
     """
-    refuse_existing(filter(None, (output, report)), force)
-    if output and report and output.resolve() == report.resolve():
-        raise ValueError(f"--output and --report are the same file, {output}")
+    refuse_existing((output, report), force, keep=(*folders, *(corpus or ())))
     from ritornello.evaluation import compare, format_comparison, html_report
 
     comparison = compare(
@@ -72,15 +59,9 @@ def evaluate(
         workers=workers,
         progress=progress,
     )
-    tables = format_comparison(
-        comparison, style or _BY_EXTENSION.get(output.suffix.lower() if output else "", "text")
-    )
-    if output:
-        output.write_text(tables, encoding="utf-8")
-    else:
-        typer.echo(tables, nl=False)
+    write_text(format_comparison(comparison, style_of(style, output)), output, force)
     if report:
-        report.write_text(html_report(comparison, examples=examples, progress=progress), encoding="utf-8")
+        write_text(html_report(comparison, examples=examples, progress=progress), report, force)
     for group in comparison.groups:
         if not any(group.results[name][f"{key}_count"] for name, key, _ in comparison.measures):
             raise ValueError(f"nothing in {group.name} could be measured")

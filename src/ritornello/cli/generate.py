@@ -1,6 +1,5 @@
 """`ritornello generate`."""
 
-import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,7 +7,8 @@ import typer
 from typer import Argument, Option
 
 from ritornello.checkpoints import NAMES, checkpoint_path
-from ritornello.cli.outputs import refuse_existing
+from ritornello.cli.console import Progress, say, working
+from ritornello.cli.outputs import Force, refuse_existing
 
 _ENDINGS = {"stop": "", "length": " (cut at the length limit)"}
 
@@ -18,57 +18,75 @@ def generate(
         str | None, Argument(help="A MIDI or ABC file to continue, ABC text, or control codes.")
     ] = None,
     output: Annotated[
-        list[Path] | None, Option("--output", "-o", help="A .mid, .abc or .musicxml file; may be repeated.")
+        list[Path] | None,
+        Option(
+            "--output",
+            "-o",
+            help="A .mid, .abc, .musicxml, .wav, .svg or .html (score and player) file; may be repeated.",
+        ),
     ] = None,
     form: Annotated[str | None, Option(help="Such as AABA or A9A'9B12.")] = None,
     key: Annotated[str | None, Option(help="Such as D, F#m or Ador.")] = None,
     meter: Annotated[str | None, Option(help="Such as 6/8.")] = None,
     chords: Annotated[bool | None, Option(help="Ask for chord symbols, or for none.")] = None,
+    accompaniment: Annotated[
+        bool, Option("--accompaniment", help="Ask for chord symbols, and play them in .mid, .wav and .html.")
+    ] = False,
     seconds: Annotated[float | None, Option(help="The length of a MIDI piece.")] = None,
     primer_tokens: Annotated[int | None, Option(help="Use only this much of a MIDI primer.")] = None,
     model: Annotated[str | None, Option(help="A bundled model's name, a folder or a Hub id.")] = None,
-    count: Annotated[int, Option("--count", "-n", min=1, help="Several pieces go to numbered files.")] = 1,
+    count: Annotated[
+        int, Option("--count", "-n", min=1, max=100_000, help="Several pieces go to numbered files.")
+    ] = 1,
     seed: Annotated[int | None, Option(help="The same seed gives the same music.")] = None,
-    temperature: float | None = None,
-    top_p: float | None = None,
-    max_new_tokens: int | None = None,
+    temperature: Annotated[float | None, Option(help="Below 1 is tamer, above 1 wilder.")] = None,
+    top_p: Annotated[float | None, Option(help="Sample from this share of the probability.")] = None,
+    max_new_tokens: Annotated[int | None, Option(help="End within this many tokens.")] = None,
     constrained: Annotated[bool, Option(help="Without the constraints, the model is unaided.")] = True,
-    force: Annotated[bool, Option("--force", help="Replace files that exist.")] = False,
+    progress: Progress = None,
+    force: Force = False,
 ) -> None:
-    """Write a tune, or continue a MIDI file. With no --output, a tune is printed as ABC.
+    """Write a tune, or continue a MIDI file.
+
+    With no --output, a tune is printed as ABC.
 
     ritornello generate --form AABA --key D --meter 6/8 -o tune.mid
 
+    ritornello generate --form "AA'BA" --accompaniment -o tune.html -o tune.wav
+
     ritornello generate song.mid --primer-tokens 256 --seconds 60 -o more.mid
     """
-    from ritornello.notation import Performance, Tune
-    from ritornello.notation.loading import MIDI_EXTENSIONS
-    from ritornello.notation.saving import check_format
+    from ritornello.notation import Tune
+    from ritornello.notation.form_request import read_form
+    from ritornello.notation.loading import EXTENSIONS, MIDI_EXTENSIONS
 
+    # The libraries take seconds to load, so the mistakes that can be found without them are found first.
+    outputs, name = output or [], (prompt or "").lower()
+    is_midi = name.endswith(MIDI_EXTENSIONS) or seconds is not None or primer_tokens is not None
+    model = model or ("music-transformer-pop" if is_midi else "tunesformer-folk")
+    _check_outputs(outputs, accompaniment, as_midi=model == "music-transformer-pop")
     targets = [
-        [path.with_stem(f"{path.stem}-{number}") if count > 1 else path for path in output or ()]
+        [path.with_stem(f"{path.stem}-{number}") if count > 1 else path for path in outputs]
         for number in range(1, count + 1)
     ]
     refuse_existing((path for paths in targets for path in paths), force)
-    for path in targets[0]:
-        check_format(Tune, path)
-    is_midi = (
-        (prompt or "").lower().endswith(MIDI_EXTENSIONS) or seconds is not None or primer_tokens is not None
-    )
-    compose = _load(model or ("music-transformer-pop" if is_midi else "tunesformer-folk"))
-    if compose.model.config.model_type == "music-transformer":
-        if not output:
-            raise ValueError("a MIDI piece cannot be printed; name a file with --output")
-        for path in targets[0]:
-            check_format(Performance, path)
+    if accompaniment and chords is False:
+        raise ValueError("--accompaniment plays chord symbols, and --no-chords allows none")
+    if form is not None:
+        read_form(form)
+    if prompt and name.endswith(EXTENSIONS) and "\n" not in prompt:
+        Path(prompt).stat()
 
-    with warnings.catch_warnings(record=True) as notes:
+    with working(f"Loading {model}", progress):
+        compose = _load(model)
+    _check_outputs(outputs, accompaniment, as_midi=compose.model.config.model_type == "music-transformer")
+    with working("Composing", progress):
         results = compose(
             prompt,
             form=form,
             key=key,
             meter=meter,
-            chords=chords,
+            chords=accompaniment or chords,
             seconds=seconds,
             primer_tokens=primer_tokens,
             num_return_sequences=count,
@@ -78,25 +96,33 @@ def generate(
             max_new_tokens=max_new_tokens,
             constrained=constrained,
         )
-    for note in notes:
-        typer.echo(f"warning: {note.message}", err=True)
     for result, paths in zip(results, targets, strict=True):
-        if result["music"] is None:
+        if (music := result["music"]) is None:
             continue
         if not paths:
-            typer.echo(result["music"].abc)
+            typer.echo(music.abc)
+        refuse_existing(paths, force)  # again, for any that have appeared meanwhile
         for path in paths:
-            result["music"].save(path)
+            music.save(path, **({"chords": accompaniment} if isinstance(music, Tune) else {}))
         if paths or _ENDINGS[result["finish_reason"]]:
-            typer.echo(
-                f"Wrote {', '.join(map(str, paths)) or 'a tune'}{_ENDINGS[result['finish_reason']]}", err=True
-            )
+            say(f"Wrote {', '.join(map(str, paths)) or 'a tune'}{_ENDINGS[result['finish_reason']]}")
     if failed := sum(result["music"] is None for result in results):
         raise ValueError(f"{failed} of {count} texts that the unaided model wrote were no tune")
+
+
+def _check_outputs(outputs: list[Path], accompaniment: bool, *, as_midi: bool) -> None:
+    from ritornello.notation import Performance, Tune
+    from ritornello.notation.saving import check_format
+
+    if as_midi and not outputs:
+        raise ValueError("a MIDI piece cannot be printed; name a file with --output")
+    if as_midi and accompaniment:
+        raise ValueError("--accompaniment is for tunes; a MIDI piece has no chord symbols")
+    for path in outputs:
+        check_format(Performance if as_midi else Tune, path)
 
 
 def _load(name: str) -> Any:
     import transformers
 
-    transformers.logging.disable_progress_bar()
     return transformers.pipeline("music-generation", model=checkpoint_path(name) if name in NAMES else name)
