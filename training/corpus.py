@@ -1,158 +1,130 @@
-"""A folder of music to a dataset of token sequences, split for training."""
+"""A corpus, tokenized and split for training."""
 
-import csv
 import hashlib
 import os
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack, suppress
-from functools import partial
-from importlib.util import find_spec
-from itertools import pairwise
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 from datasets import Dataset
-from tqdm.auto import tqdm
 
-from ritornello.notation import NotationError, Performance, Report, Tune
-from ritornello.notation.corpus import find_files, read_file
+from ritornello import notation, tokenization
+from ritornello.notation import NotationError, Report
 from ritornello.notation.loading import ABC_EXTENSIONS, EXTENSIONS, SCORE_EXTENSIONS, Music
 from ritornello.tokenization import AbcTokenizer
 from ritornello.tokenization.base import MusicTokenizer
+from ritornello.training import cache, pieces
+from ritornello.training.families import families
+from ritornello.training.sources import open_source
+from ritornello.training.split_tables import SPLITS
 
-SPLITS = ("train", "validation", "test")
-MUSIC21_BOOKS = ("oneills1850", "ryansMammoth", "airdsAirs", "miscFolk")
-MUSIC21_CREDIT = (
-    "O'Neill's Music of Ireland (The O'Neill's Project; GPL 2 or later), Ryan's Mammoth Collection, Aird's Airs "
-    "and other public-domain books, transcribed by Ray Davies, John Chambers, Jack Campin and others, "
-    "as music21 installs them."
-)
-_PARALLEL_BYTES = 500_000
-
-Row = tuple[np.ndarray, int, bytes, bool]
-"""The ids of a version of a piece, its notes, its family, and whether it was transposed."""
+_READING_CODE = ("archives", "families", "pieces", "sources", "split_tables")
 
 
-def music21_folders() -> list[Path]:
-    """The tunebooks that come with music21, less the Essen collection, which is for use in music21 only."""
-    spec = find_spec("music21")
-    assert spec and spec.origin
-    return [Path(spec.origin).parent / "corpus" / book for book in MUSIC21_BOOKS]
+@dataclass
+class Corpus:
+    """Pieces in `train`, `validation` and `test`.
+
+    Attributes:
+        splits: For each, a dataset with a row a piece: its `ids`, their `length`, its `notes` and its `source`.
+        report: How many pieces were read, and everything that was left out.
+        method: A sentence that says how the split was made.
+        tunes: Whether the pieces are tunes, not performances.
+    """
+
+    splits: dict[str, Dataset]
+    report: Report
+    method: str
+    tunes: bool
+
+    def music(self, split: str) -> Iterator[Music]:
+        """The pieces of a split, as they were read."""
+        return (pieces.music_of(stored, self.tunes) for stored in self.splits[split]["music"])
+
+    def tokens(self, split: str) -> int:
+        return sum(self.splits[split]["length"][:])
+
+    def digest(self) -> str:
+        """Changes with the pieces, their order or their split, and not with where they are kept."""
+        listed = [self.splits[split]["digest"][:] for split in SPLITS]
+        return hashlib.sha256(str(listed).encode()).hexdigest()[:16]
 
 
 def load_corpus(
-    folders: list[Path], tokenizer: MusicTokenizer, validation_share: float, seed: int
-) -> tuple[dict[str, Dataset], Report]:
-    """A dataset with `ids`, `length` and `notes` for each split, and the report of what was left out."""
-    report = Report()
-    extensions = ABC_EXTENSIONS + SCORE_EXTENSIONS if isinstance(tokenizer, AbcTokenizer) else EXTENSIONS
-    named: dict[Path, str | None] = {}
-    for folder in folders:
-        named |= _named_splits(folder, find_files(folder, report, extensions), report)
-    rows = [(row, named[path]) for path, found in _tokenize(list(named), tokenizer, report) for row in found]
+    data: str | os.PathLike[str] | None,
+    tokenizer: MusicTokenizer,
+    validation_share: float = 0.03,
+    seed: int = 42,
+    *,
+    test_share: float = 0.0,
+    column: str | None = None,
+    streaming: bool = False,
+    split_table: str | None = None,
+) -> Corpus:
+    """Read, tokenize and split. The arguments are the flags of `train.py`, and so are their defaults.
 
-    has_validation = any(split == "validation" for _, split in rows)
-    families = {row[2] for row, split in rows if split in (None, "train")}
-    shuffled = sorted(families, key=lambda family: hashlib.sha256(b"%d " % seed + family).digest())
-    held_out = (
-        set()
-        if has_validation
-        else set(shuffled[: min(len(shuffled) - 1, max(1, round(validation_share * len(shuffled))))])
-    )
-    splits: dict[str, list[Row]] = {split: [] for split in SPLITS}
-    for row, split in rows:
-        if split in (None, "train"):
-            split = "validation" if row[2] in held_out else "train"
-        if split == "train" or not row[3]:
-            splits[str(split)].append(row)
-    return {split: _dataset(found) for split, found in splits.items()}, report
+    The split is the same for every notation and placement.
+    """
+    tunes = isinstance(tokenizer, AbcTokenizer)
+    extensions = ABC_EXTENSIONS + SCORE_EXTENSIONS if tunes else EXTENSIONS
+    source = open_source(data, extensions, column, streaming, split_table)
+    stamp = [source.stamp, tokenizer.placement if tunes else tokenizer.notation, _code_stamp()]
+    table = cache.cached(stamp, pieces.SCHEMA, lambda: pieces.tokenize(source, tokenizer))
 
-
-def _named_splits(folder: Path, files: list[Path], report: Report) -> dict[Path, str | None]:
-    """Each file's split by the folder's `splits.csv`, or None where there is no such table."""
-    table = folder / "splits.csv"
-    if not table.is_file():
-        return dict.fromkeys(files)
-    with open(table, encoding="utf-8-sig", newline="") as lines:
-        cells = [[cell.strip() for cell in row] for row in csv.reader(lines) if any(row)]
-    if not cells or [cell.lower() for cell in cells[0][:2]] != ["file", "split"]:
-        raise ValueError(f"{table}: the first line must be `file,split`")
-    splits: dict[Path, str | None] = {}
-    for row in cells[1:]:
-        split = "".join(row[1:2]).lower()
-        if split not in SPLITS or splits.setdefault(folder / row[0].replace("\\", "/"), split) != split:
-            raise ValueError(f"{table}: {row[0]} needs one split of {', '.join(SPLITS)}, not {split!r}")
-    report.problems += [
-        NotationError("not named in splits.csv", source=str(path)) for path in files if path not in splits
-    ]
-    report.problems += [
-        NotationError("in splits.csv but not found", source=str(path))
-        for path in sorted(splits.keys() - set(files))
-    ]
-    return {path: splits[path] for path in files if path in splits}
+    problems = table["problem"][:]
+    kept = np.flatnonzero([problem is None for problem in problems])
+    named = zip(problems, table["source"][:], strict=True)
+    report = Report(len(kept), [NotationError(*problem, name) for problem, name in named if problem])
+    sides, method = _split(table, kept, {"validation": validation_share, "test": test_share}, seed)
+    table = table.remove_columns(["problem", "sketch", "split"])
+    splits = {split: table.select(kept[sides == split], keep_in_memory=True) for split in SPLITS}
+    return Corpus(splits, report, method, tunes)
 
 
-def _tokenize(
-    files: list[Path], tokenizer: MusicTokenizer, report: Report
-) -> Iterator[tuple[Path, list[Row]]]:
-    work = partial(_file_rows, tokenizer=tokenizer)
-    with ExitStack() as stack:
-        results: Iterator[tuple[list[Row], Report]] = map(work, files)
-        if sum(path.stat().st_size for path in files if path.exists()) > _PARALLEL_BYTES:
-            pool = stack.enter_context(ProcessPoolExecutor(min(os.cpu_count() or 1, 16)))
-            results = pool.map(work, files, chunksize=1 + len(files) // 256)
-        for path, (rows, problems) in zip(tqdm(files, "Reading", unit=" files"), results, strict=True):
-            report.add(problems)
-            yield path, rows
+def _code_stamp() -> list[str]:
+    """A change to the code that reads or tokenizes makes the cache stale, too."""
+    packages = (Path(package.__file__ or "").parent for package in (notation, tokenization))
+    files = [path for package in packages for path in sorted(package.rglob("*.py"))]
+    files += [Path(__file__).with_stem(name) for name in _READING_CODE]
+    return [cache.file_digest(path) for path in files]
 
 
-def _file_rows(path: Path, tokenizer: MusicTokenizer) -> tuple[list[Row], Report]:
-    report = Report()
-    rows = []
-    for piece in read_file(path, report, tunes=isinstance(tokenizer, AbcTokenizer)):
-        try:
-            rows += _piece_rows(piece, tokenizer)
-        except NotationError as error:
-            report.read -= 1
-            report.problems.append(error.at(source=str(path)).with_traceback(None))
-    return rows, report
+def _split(table: Dataset, kept: np.ndarray, shares: dict[str, float], seed: int) -> tuple[np.ndarray, str]:
+    """The split of each kept row. Those that the data does not make are drawn from the rest, by families."""
+    given = np.array(table["split"][:], object)[kept]
+    drawn = {split: share for split, share in shares.items() if share and split not in given}
+    if all(given) and not (drawn and len(given)):
+        return given, "The data's own split was used."
+
+    sketches = table.data["sketch"]
+    family = families([sketches[row].values.to_numpy() for row in kept.tolist()])
+    sizes, side = np.bincount(family), np.full(family.max() + 1, "train", object)
+    for split in SPLITS[1:]:
+        side[family[given == split]] = split
+    digests = np.array(table["digest"][:], object)[kept]
+    lots = [hashlib.sha256(f"{seed} {digest}".encode()).digest() for digest in digests]
+    first = {
+        one: lot for one, _, lot in sorted(zip(family.tolist(), digests, lots, strict=True), reverse=True)
+    }
+    order = sorted(first, key=first.__getitem__)
+    for split, share in drawn.items():
+        free = [one for one in order if side[one] == "train"]
+        side[_hold_out(free, sizes, max(1, round(share * len(kept))))] = split
+
+    amounts = " and ".join(f"{100 * share:g}% for {split}" for split, share in drawn.items())
+    method = "The data's own split was used where it has one. " * any(given)
+    method += f"Seed {seed} held out {amounts}. " * bool(drawn)
+    method += "Copies and variants of a piece, in any key, were kept on one side."
+    as_given = (given != "") & ((given != "train") | ~np.isin(side[family], list(drawn)))
+    return np.where(as_given, given, side[family]), method
 
 
-def _piece_rows(piece: Music, tokenizer: MusicTokenizer) -> list[Row]:
-    def row(music: Music, transposed: bool = False) -> Row:
-        ids = np.array(tokenizer.encode(music, verbose=False), np.int16)
-        notes = (
-            len(music)
-            if isinstance(music, Performance)
-            else sum(len(e.pitches) for b in music.bars for e in b.events)
-        )
-        return ids, notes, family, transposed
-
-    performance = piece if isinstance(piece, Performance) else piece.to_performance()
-    if not len(performance):
-        raise NotationError("no notes")
-    # Copies of a piece, in any key, open with the same intervals, and so stay on one side of the split.
-    pitches = performance.notes["pitch"][: 13 if isinstance(piece, Tune) else 200].tolist()
-    family = str([after - before for before, after in pairwise(pitches)]).encode()
-    if not (isinstance(piece, Tune) and isinstance(tokenizer, AbcTokenizer)):
-        return [row(performance)]
-
-    # `form=` asks for sections that are written out, in any key, while most sources have repeat signs.
-    rows = [row(piece)]
-    with suppress(NotationError):  # a version that the codes cannot describe; the tune itself is kept
-        written_out = piece.written_out()
-        if written_out != piece:
-            rows.append(row(written_out))
-            piece = written_out
-    choice = int.from_bytes(hashlib.sha256(piece.abc.encode("utf-8", "replace")).digest()[:4])
-    with suppress(NotationError):
-        rows.append(row(piece.transposed((-5, -4, -3, -2, -1, 1, 2, 3, 4)[choice % 9]), transposed=True))
-    return rows
-
-
-def _dataset(rows: list[Row]) -> Dataset:
-    ids = pa.array([row[0] for row in rows], pa.large_list(pa.int16()))
-    table = pa.table({"ids": ids, "length": [len(row[0]) for row in rows], "notes": [row[1] for row in rows]})
-    return Dataset(table)
+def _hold_out(free: list[int], sizes: np.ndarray, wanted: int) -> list[int]:
+    """The first families that fit, or else the smallest. One is always left to train on."""
+    held = []
+    for family in free:
+        if sizes[family] <= wanted:
+            held.append(family)
+            wanted -= sizes[family]
+    return (held or sorted(free, key=sizes.__getitem__)[:1])[: len(free) - 1]

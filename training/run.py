@@ -1,159 +1,215 @@
 """A training run, from the command line to a complete Hub folder."""
 
-import json
+import copy
 import math
+import shutil
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from datasets import Dataset
-from transformers import GenerationConfig, PreTrainedModel, TrainingArguments, set_seed
+from transformers import TrainingArguments, set_seed
 
-from ritornello.hub_cards import write_model_card
-from ritornello.modeling import (
-    MusicTransformerConfig,
-    MusicTransformerForCausalLM,
-    TunesFormerConfig,
-    TunesFormerForCausalLM,
-)
-from ritornello.tokenization import AbcTokenizer, MidiTokenizer, midi_codec
-from ritornello.tokenization.base import MusicTokenizer
-from ritornello.training import batches, corpus
+from ritornello import hub_cards
+from ritornello.training import batches, models, record, run_folder
 from ritornello.training.arguments import RunArguments, parse_arguments, portable_command
+from ritornello.training.augmentation import vary_performance, vary_tune
+from ritornello.training.corpus import Corpus, load_corpus
 from ritornello.training.trainer import MusicTrainer
 
-_MOST_SEMITONES = 3
 
-
-def main(argv: Sequence[str] | None = None) -> None:
+def main(argv: Sequence[str] | None = None) -> dict[str, Any]:
+    """Run a command line. Returns the record of the run, or exits with the cause."""
     argv = sys.argv[1:] if argv is None else argv
-    run, args = parse_arguments(argv)
     try:
-        train(run, args, portable_command(argv))
-    except (ValueError, OSError) as error:
+        return train(*parse_arguments(argv), portable_command(argv))
+    except (ValueError, OSError, FloatingPointError) as error:
         sys.exit(f"error: {error}")
 
 
 def train(run: RunArguments, args: TrainingArguments, command: Sequence[str] = ()) -> dict[str, Any]:
-    """Train, validate and save. Returns the record of the run, which is also saved as `run.json`."""
+    """Train, validate, save and perhaps publish. Returns the record of the run, which is also its `run.json`."""
     output = Path(str(args.output_dir))
-    if not (run.overwrite_output_dir or args.resume_from_checkpoint) and (
-        (output / "config.json").exists() or any(output.glob("checkpoint-*"))
-    ):
-        raise FileExistsError(
-            f"{output} already holds a model; pass --resume_from_checkpoint or --overwrite_output_dir"
-        )
+    finished = _train(run, _trainer_arguments(args), output, command)
+    if args.push_to_hub and args.process_index == 0:
+        name = args.hub_model_id or output.resolve().name
+        try:
+            hub_cards.publish(output, name, private=args.hub_private_repo is not False, token=args.hub_token)
+        except Exception as error:
+            raise OSError(
+                f"the upload failed: {error}\nThe model is whole in {output}; add --resume to try the upload again"
+            ) from error
+    return finished
+
+
+def corpus_of(run: RunArguments, args: TrainingArguments, tokenizer: Any = None) -> Corpus:
+    """The corpus as a run with these arguments splits it."""
+    return load_corpus(
+        run.data,
+        models.make_tokenizer(run, run.base_model) if tokenizer is None else tokenizer,
+        run.validation_share,
+        _data_seed(args),
+        test_share=run.test_share,
+        column=run.column,
+        streaming=run.streaming,
+        split_table=run.split_table,
+    )
+
+
+def _data_seed(args: TrainingArguments) -> int:
+    return args.seed if args.data_seed is None else args.data_seed
+
+
+def _trainer_arguments(args: TrainingArguments) -> TrainingArguments:
+    args = copy.copy(args)
+    # The examples come in their final order, and are rows rather than dicts of columns.
+    args.train_sampling_strategy, args.remove_unused_columns = "sequential", False
+    args.use_cache = True  # `Trainer` saves this in the config
+    args.push_to_hub, args.hub_token = False, None  # it would also save the token, in every checkpoint
+    args.load_best_model_at_end = False  # `MusicTrainer` does that
+    if args.metric_for_best_model is None:
+        args.metric_for_best_model, args.greater_is_better = "loss", False
+    if args.ddp_find_unused_parameters is None:
+        args.ddp_find_unused_parameters = False
+    return args
+
+
+def _train(
+    run: RunArguments, args: TrainingArguments, output: Path, command: Sequence[str]
+) -> dict[str, Any]:
+    finished = run_folder.read_json(output / run_folder.RECORD) if run.resume else {}
+    checkpoint = run_folder.checkpoint_to_resume(output, run.resume, args.resume_from_checkpoint)
+    if not finished:
+        _check_output(run, output, checkpoint)
+    source = str(checkpoint) if checkpoint else run.base_model
+    tokenizer = models.make_tokenizer(run, source)
     set_seed(args.seed)
-    model, tokenizer = _new_model(run)
-    folders = [Path(run.data)] if run.data else corpus.music21_folders()
-    splits, report = corpus.load_corpus(folders, tokenizer, run.validation_share, args.seed)
-    if args.should_save:
-        output.mkdir(parents=True, exist_ok=True)
-        (output / "corpus_report.txt").write_text(str(report), encoding="utf-8", errors="backslashreplace")
-        print(report.summary() + f"\nEach is named in {output / 'corpus_report.txt'}" * bool(report.problems))
-    if not len(splits["train"]) or not len(splits["validation"]):
+    model = models.load_model(run, tokenizer, source) if source else models.new_model(run, tokenizer)
+    model.loss_type, context = "ForCausalLM", model.config.max_position_embeddings
+    with args.main_process_first():
+        corpus = corpus_of(run, args, tokenizer)
+    _check_corpus(corpus, run.data or "music21")
+
+    progress = run_folder.read_progress(checkpoint) if checkpoint else {}
+    if checkpoint and not progress:  # it records no settings but the length of its run
+        args.max_steps = (
+            args.max_steps if args.max_steps > 0 else run_folder.read_state(checkpoint)["max_steps"]
+        )
+    examples = _training_examples(corpus, tokenizer, context, run, args)
+    settings = record.settings(run, args, tokenizer, corpus)
+    record.check_settings(checkpoint or output, (finished or progress).get("settings", {}), settings)
+    if finished:
+        print(f"{output} is already finished")
+        return finished
+
+    args.distributed_state.wait_for_everyone()  # every process has seen the folder as it was
+    with run_folder.claim(output) if args.should_save else nullcontext():
+        if args.should_save:
+            _prepare_output(output, checkpoint, corpus)
+        args.distributed_state.wait_for_everyone()
+        trainer = MusicTrainer(
+            muon=run.muon,
+            keep_best=run.keep_best,
+            progress={"seconds": 0.0, "tokens": 0} | progress | {"settings": settings},
+            model=model,
+            args=args,
+            processing_class=tokenizer,
+            train_dataset=examples,
+            eval_dataset=batches.ConsecutiveWindows(corpus.splits["validation"], context),
+        )
+        step = trainer.fit(checkpoint)
+        scores = trainer.scores(step, batches.ConsecutiveWindows(corpus.splits["test"], context))
+        finished = (
+            record.describe_run(run, corpus, trainer) | {"command": list(command), "best_step": step} | scores
+        )
+        _save(trainer, output, finished)
+    return finished
+
+
+def _is_own(checkpoint: Path | None, output: Path) -> bool:
+    return checkpoint is not None and checkpoint.resolve().parent == output.resolve()
+
+
+def _check_output(run: RunArguments, output: Path, checkpoint: Path | None) -> None:
+    if checkpoint and not run_folder.read_state(checkpoint):
+        raise FileNotFoundError(f"{checkpoint} is not a whole checkpoint")
+    if checkpoint and not (checkpoint / "scheduler.pt").is_file():
+        raise FileNotFoundError(f"{checkpoint} holds weights only; pass it as --base_model")
+    if run.base_model and Path(run.base_model).resolve().is_relative_to(output.resolve()):
+        raise FileExistsError(f"--base_model lies in {output}; choose another --output_dir")
+    occupied = (output / "config.json").exists() or run_folder.checkpoints(output)
+    if occupied and not (run.overwrite_output_dir or _is_own(checkpoint, output)):
+        raise FileExistsError(
+            f"{output} already holds a model; pass {'--resume or ' * (not run.resume)}--overwrite_output_dir"
+        )
+
+
+def _check_corpus(corpus: Corpus, name: str) -> None:
+    empty = [split for split in ("train", "validation") if not len(corpus.splits[split])]
+    if empty:
+        lines = str(corpus.report).strip().splitlines()
         raise ValueError(
-            f"{folders[0]}: training needs at least two different pieces, one of them to validate on"
+            f"{name}: the {empty[0]} split is empty: training needs at least two unrelated pieces, "
+            "one of them to validate on\n" + "\n".join(lines[:30])
         )
 
-    context = model.config.max_position_embeddings
-    trainer = MusicTrainer(
-        muon=run.muon,
-        model=model,
-        args=args,
-        processing_class=tokenizer,
-        train_dataset=_training_examples(splits["train"], context, run, args),
-        eval_dataset=batches.consecutive_windows(splits["validation"], context),
-    )
-    trainer.train(resume_from_checkpoint=args.resume_from_checkpoint)
-    logged = [
-        entry
-        for entry in trainer.state.log_history
-        if entry["step"] == args.max_steps and "eval_loss" in entry
-    ]
-    scores = logged[-1] if logged and not args.load_best_model_at_end else trainer.evaluate()
-    trainer.save_model()
 
-    record = {
-        "model": run.model,
-        "size": run.size,
-        "parameters": model.num_parameters(),
-        "context": context,
-        "tokens": run.placement if run.model == "tunesformer" else run.notation,
-        "command": list(command),
-        "steps": trainer.state.global_step,
-        "data": {
-            "name": folders[0].resolve().name if run.data else "music21's tunebooks",
-            "credit": run.data_credit or ("" if run.data else corpus.MUSIC21_CREDIT),
-            "read": report.read,
-            "left_out": dict(report.causes),
-            "sequences": {split: len(pieces) for split, pieces in splits.items()},
-        },
-        "validation": {
-            "loss": float(scores["eval_loss"]),
-            "accuracy": float(scores["eval_accuracy"]),
-            "nats_per_note": float(
-                scores["eval_loss"] * scores["eval_tokens"] / sum(splits["validation"]["notes"])
-            ),
-        },
-    }
-    if args.should_save:
-        (output / "run.json").write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
-        write_model_card(output, record)
-        print("Validation loss {loss:.3f}, accuracy {accuracy:.3f}".format(**record["validation"]))
-    return record
+def _prepare_output(output: Path, checkpoint: Path | None, corpus: Corpus) -> None:
+    """Remove what would be mistaken for part of this run. An earlier model stays until the new one is ready."""
+    (output / run_folder.RECORD).unlink(missing_ok=True)
+    state = run_folder.read_state(checkpoint) if checkpoint else {}
+    for step, path in reversed(run_folder.checkpoints(output).items()):
+        if not _is_own(checkpoint, output) or step > state["global_step"]:
+            run_folder.discard(path)
+    if checkpoint and not _is_own(checkpoint, output):
+        best = checkpoint.resolve().parent / f"checkpoint-{state.get('best_global_step')}"
+        if best.is_dir():
+            run_folder.move_in(shutil.copytree(best, output / run_folder.STAGING / best.name), output)
+    report, place = corpus.report, output / "corpus_report.txt"
+    place.write_text(str(report), encoding="utf-8", errors="backslashreplace")
+    print(report.summary() + f"\nEach is named in {place}" * bool(report.problems))
 
 
-def _new_model(run: RunArguments) -> tuple[PreTrainedModel, MusicTokenizer]:
-    tokenizer: MusicTokenizer
-    model: Any
-    if run.model == "tunesformer":
-        tokenizer = AbcTokenizer(run.placement)
-        model = TunesFormerForCausalLM(TunesFormerConfig.from_size(run.size))
-        if run.size != "paper":
-            model.start_positions_as_sinusoids()
-        sampling = {"top_p": 0.9, "max_length": model.config.max_position_embeddings}
-    else:
-        tokenizer = MidiTokenizer(run.notation)
-        model = MusicTransformerForCausalLM(
-            MusicTransformerConfig.from_size(run.size, vocab_size=len(tokenizer))
-        )
-        sampling = {"top_p": 0.95, "max_length": 2048}
-    model.loss_type = "ForCausalLM"
-    model.generation_config = GenerationConfig(
-        do_sample=True,
-        top_k=0,
-        bos_token_id=tokenizer.bos_token_id,
-        eos_token_id=tokenizer.eos_token_id,
-        pad_token_id=tokenizer.pad_token_id,
-        **sampling,
-    )
-    return model, tokenizer
+def _save(trainer: MusicTrainer, output: Path, finished: dict[str, Any]) -> None:
+    """The record comes last, since it marks the run as finished."""
+    staged = output / run_folder.STAGING / "model"
+    trainer.save_model(str(staged))
+    if trainer.args.should_save:
+        (staged / "training_args.bin").unlink()  # a pickle, with the paths of this machine
+        for path in list(staged.iterdir()):
+            run_folder.move_in(path, output)
+        hub_cards.write_model_card(output, finished)
+        run_folder.write_json(staged / run_folder.RECORD, finished)
+        run_folder.move_in(staged / run_folder.RECORD, output)
+        if trainer.args.save_strategy == "no":
+            for path in run_folder.checkpoints(output).values():
+                run_folder.discard(path)
+        scores = "loss {loss:.3f}, accuracy {accuracy:.3f}".format(**finished["validation"])
+        print(f"Validation {scores}, with the weights of step {finished['best_step']}")
+    trainer.accelerator.wait_for_everyone()
 
 
-def _training_examples(pieces: Dataset, context: int, run: RunArguments, args: TrainingArguments) -> Any:
+def _training_examples(
+    corpus: Corpus, tokenizer: Any, context: int, run: RunArguments, args: TrainingArguments
+) -> batches.Examples:
     """Also turns what `args` counts in epochs into steps."""
-    seed = args.seed if args.data_seed is None else args.data_seed
-    per_step = args.train_batch_size * args.gradient_accumulation_steps * args.world_size
-    examples: batches.WholePieces | batches.RandomWindows
-    if run.model == "tunesformer":
-        examples = batches.WholePieces(pieces, context, seed, args.train_batch_size)
+    pieces, seed, per_step = corpus.splits["train"], _data_seed(args), record.examples_per_step(args)
+    examples: batches.Examples
+    if corpus.tunes:
+        vary: Any = partial(vary_tune, tokenizer=tokenizer, transpose=run.transpose)
+        examples = batches.WholeTunes(pieces, context, seed, vary, run.written_out, per_step)
     else:
-        augment = partial(_transpose, notation=run.notation)
-        examples = batches.RandomWindows(pieces, context, seed, augment, grow=run.size != "paper")
+        vary = partial(vary_performance, transpose=run.transpose, tempo=run.tempo, velocity=run.velocity)
+        examples = batches.RandomWindows(pieces, context, seed, tokenizer, vary, run.windows)
+    per_epoch = math.ceil(examples.per_epoch / per_step)
     if args.max_steps <= 0:
-        args.max_steps = math.ceil(args.num_train_epochs * math.ceil(examples.per_epoch / per_step))
+        args.max_steps = math.ceil(args.num_train_epochs * per_epoch)
     for event in ("eval", "save", "logging"):  # to `Trainer`, the whole run is one epoch
         strategy = getattr(args, f"{event}_strategy")
         if strategy == "epoch":
             setattr(args, f"{event}_strategy", type(strategy)("steps"))
-            setattr(args, f"{event}_steps", math.ceil(examples.per_epoch / per_step))
+            setattr(args, f"{event}_steps", per_epoch)
     examples.size = args.max_steps * per_step
     return examples
-
-
-def _transpose(ids: np.ndarray, random: np.random.Generator, notation: str) -> np.ndarray:
-    return midi_codec.transpose(ids, int(random.integers(-_MOST_SEMITONES, _MOST_SEMITONES + 1)), notation)
