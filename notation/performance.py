@@ -75,6 +75,11 @@ class Performance:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Performance) and np.array_equal(self.notes, other.notes)
 
+    def _repr_html_(self) -> str | None:
+        from ritornello.notation.rendering.page import notebook_html
+
+        return notebook_html(self)
+
     def __repr__(self) -> str:
         return f"<Performance: {len(self)} notes, {self.seconds:.1f} s>"
 

@@ -11,6 +11,7 @@ from ritornello.notation.abc import writer
 from ritornello.notation.errors import NotationError
 from ritornello.notation.form import Form, section_slices
 from ritornello.notation.performance import Performance
+from ritornello.notation.rendering.labels import section_labels
 from ritornello.notation.score import DOUBLE_BAR, END_REPEAT, Bar, Event
 from ritornello.notation.theory import Key, Meter, move_symbol
 
@@ -68,6 +69,11 @@ class Tune:
     def meter(self) -> Meter:
         """The opening meter; `str` gives it as `6/8`."""
         return self.bars[0].events[0].context.meter
+
+    @property
+    def labels(self) -> list[str]:
+        """A letter for each section, as in `["A", "A", "B", "A'"]`. A lone upbeat has an empty one."""
+        return section_labels(self.bars, self.form)
 
     def played_bars(self) -> list[Bar]:
         """The bars in the order of playing, by repeat signs, endings and parts."""
@@ -133,6 +139,11 @@ class Tune:
 
     def __hash__(self) -> int:
         return hash(self.abc)
+
+    def _repr_html_(self) -> str | None:
+        from ritornello.notation.rendering.page import notebook_html
+
+        return notebook_html(self)
 
     def __repr__(self) -> str:
         return f"<Tune {self.title!r}: {self.key}, {self.meter}, bars {self.form.bars}>"

@@ -62,3 +62,13 @@ def wav_bytes(performance: Performance) -> bytes:
         file.setparams((1, 2, SAMPLE_RATE, len(samples), "NONE", ""))
         file.writeframes(samples.data)
     return content.getvalue()
+
+
+def mp3_bytes(performance: Performance) -> bytes:
+    """The content of an MP3 file, which every browser plays."""
+    import soundfile
+
+    content = io.BytesIO()
+    options = {"format": "MP3", "bitrate_mode": "VARIABLE", "compression_level": 0.5}
+    soundfile.write(content, synthesize(performance), SAMPLE_RATE, **options)
+    return content.getvalue()
