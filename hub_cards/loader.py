@@ -30,20 +30,27 @@ __all__ = [
 '''
 
 
-def add_loader(folder: str | Path) -> None:
-    """Name our classes in the `auto_map` of a folder's config and tokenizer. Other models are left alone."""
+def auto_map(kind: object) -> dict[str, object] | None:
+    """For one of our model types, or the name of one of our tokenizer classes; None for any other."""
     module = Path(LOADER).stem
-    config, tokenizer = Path(folder, "config.json"), Path(folder, "tokenizer_config.json")
-    if name := _MODELS.get(read_json(config).get("model_type", "")):
+    if kind in _TOKENIZERS:
+        return {"AutoTokenizer": [f"{module}.{kind}", None]}
+    if name := _MODELS.get(str(kind)):
         model = f"{module}.{name}ForCausalLM"
-        _name(config, AutoConfig=f"{module}.{name}Config", AutoModel=model, AutoModelForCausalLM=model)
-    if (name := read_json(tokenizer).get("tokenizer_class")) in _TOKENIZERS:
-        _name(tokenizer, AutoTokenizer=[f"{module}.{name}", None])
+        return {"AutoConfig": f"{module}.{name}Config", "AutoModel": model, "AutoModelForCausalLM": model}
+    return None
 
 
-def _name(path: Path, **classes: object) -> None:
-    path.with_name(LOADER).write_text(_CODE, encoding="utf-8")
-    settings = read_json(path)
-    if settings.get("auto_map") != classes:
-        text = json.dumps(settings | {"auto_map": classes}, indent=2, sort_keys=True)
-        path.write_text(text + "\n", encoding="utf-8")
+def write_loader(folder: str | Path) -> None:
+    """Write the file that an `auto_map` names."""
+    Path(folder, LOADER).write_text(_CODE, encoding="utf-8")
+
+
+def add_loader(folder: str | Path) -> None:
+    """Give a saved folder its `auto_map`s and their file. Other models are left alone."""
+    for name, key in (("config.json", "model_type"), ("tokenizer_config.json", "tokenizer_class")):
+        settings = read_json(path := Path(folder, name))
+        if classes := auto_map(settings.get(key)):
+            write_loader(folder)
+            text = json.dumps(settings | {"auto_map": classes}, indent=2, sort_keys=True)
+            path.write_text(text + "\n", encoding="utf-8")

@@ -88,9 +88,20 @@ def model_card(folder: str | Path, record: Record | None = None, *, origin: str 
     return page(metadata, name, " ".join(filter(None, opening)), sections)
 
 
-def for_repository(card: str, repo_id: str) -> str:
-    """The card with usage that loads the model by name. The rest stays as it is, a user's own edits included."""
-    return card.replace(_HERE, "With ").replace('model="."', f'model="{repo_id}"')
+def tokenizer_card(repo_id: str) -> str:
+    """The card of a repository that has no model yet."""
+    code = f'import ritornello\nfrom transformers import AutoTokenizer\n\nAutoTokenizer.from_pretrained("{repo_id}")'
+    metadata = ModelCardData(library_name="transformers", tags=["music", "ritornello"])
+    opening = "A tokenizer for music, from Ritornello. No model came with it."
+    return page(metadata, repo_id.rpartition("/")[2], opening, {"Use": [python(code)]})
+
+
+def for_repository(card: str, name: str, repo_id: str) -> str:
+    """The card of the model `name`, renamed, with usage that loads it from the Hub. A user's edits stay."""
+    new = repo_id.rpartition("/")[2]
+    card = card.replace(f"\n# {plain(name)}\n", f"\n# {plain(new)}\n", 1).replace(_HERE, "With ", 1)
+    card = re.sub(rf"(?<=\nmodel-index:\n- name: )['\"]?{re.escape(name)}['\"]?\n", f'"{new}"\n', card)
+    return re.sub(r'(?<=-generation", model=")[^"]*', repo_id, card, count=1)
 
 
 def read_json(path: Path) -> dict[str, Any]:

@@ -23,6 +23,8 @@ _SMALL_FILES = (
     LOADER,
 )
 _TERMS = ("LICENSE", "LICENSE.md", "LICENSE.txt", "NOTICE")
+RECORDS = ("README.md", "run.json", *_TERMS)
+"""The files that speak of a model, and that `save_pretrained` does not write."""
 _is_shard = re.compile(r"model(-\d+-of-\d+)?\.safetensors").fullmatch
 
 
@@ -47,21 +49,25 @@ def publish(
 
 
 def upload_model(
-    folder: str | Path, repository: Repository, message: str | None = None, **options: Any
+    folder: str | Path, repository: Repository, message: str | None = None, name: str = "", **options: Any
 ) -> CommitInfo:
-    """`publish` to an open repository. The options are those of `Repository.commit`."""
+    """`publish` to an open repository. The options are those of `Repository.commit`.
+
+    Args:
+        name: What the folder's card calls the model, if that is not the folder's name.
+    """
     files: dict[str, Path | bytes] = {path.name: path for path in model_files(folder)}
     with TemporaryDirectory() as temporary:
-        staged = Path(temporary, repository.id.partition("/")[2])  # a card is named after its folder
+        staged = Path(temporary, repository.name)  # a card is named after its folder
         staged.mkdir()
-        for name in files.keys() & _SMALL_FILES:
-            shutil.copyfile(Path(folder, name), staged / name)
+        for small in files.keys() & _SMALL_FILES:
+            shutil.copyfile(Path(folder, small), staged / small)
         add_loader(staged)
         files |= {path.name: path.read_bytes() for path in staged.iterdir()}
         card = staged / "README.md"
         text = card.read_text(encoding="utf-8-sig") if card.exists() else model_card(staged)
-    files["README.md"] = for_repository(text, repository.id).encode()
-    return repository.commit(files, message or "Upload the model", supersedes=_is_model_file, **options)
+    files["README.md"] = for_repository(text, name or Path(folder).resolve().name, repository.id).encode()
+    return repository.commit(files, message or "Upload the model", supersedes=is_model_file, **options)
 
 
 def model_files(folder: str | Path) -> list[Path]:
@@ -84,5 +90,6 @@ def model_files(folder: str | Path) -> list[Path]:
     return [folder / name for name in (*needed, *_SMALL_FILES, *_TERMS) if (folder / name).is_file()]
 
 
-def _is_model_file(name: str) -> bool:
+def is_model_file(name: str) -> bool:
+    """Whether a file belongs to the model that is in a folder, and so must go when another takes its place."""
     return name in (*_SMALL_FILES, _INDEX) or bool(_is_shard(name))

@@ -1,6 +1,6 @@
 """A repository on the Hub, changed one whole commit at a time."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -44,6 +44,19 @@ class Repository:
                 found = self.api.repo_info(self.id, repo_type=kind, revision=revision)
                 self.files = [file.rfilename for file in found.siblings or ()]
                 self.too_open = self._private and found.private is False
+
+    @property
+    def name(self) -> str:
+        return self.id.rpartition("/")[2]
+
+    def download(self, names: Iterable[str], folder: Path) -> Path:
+        """Put those of the named files that the repository holds in a folder, which is returned."""
+        with _explained(self.id):
+            for name in set(names) & set(self.files):
+                self.api.hf_hub_download(
+                    self.id, name, repo_type=self.kind, revision=self.revision, local_dir=folder
+                )
+        return folder
 
     def _create(self, repo_id: str, exist_ok: bool) -> str:
         sdk = "static" if self.kind == "space" else None

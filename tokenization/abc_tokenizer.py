@@ -12,7 +12,8 @@ from ritornello.tokenization.control_codes import CODES, PLACEMENTS, labelled_te
 
 TOKENS = [{0: "<pad>", 2: "<s>", 3: "</s>"}.get(index, chr(index)) for index in range(128)] + CODES
 IDS = {token: index for index, token in enumerate(TOKENS)}
-split_tokens = re.compile(r"\[(?:SECS|BARS|SIM)_\d+\]|.", re.DOTALL).findall
+TOKEN_PATTERN = r"\[(?:SECS|BARS|SIM)_\d+\]|[\s\S]"
+split_tokens = re.compile(TOKEN_PATTERN).findall
 _WHOLE_TUNE = re.compile(r"^\W{0,8}X:|(\|[|\]]|:\|)\s*\Z", re.MULTILINE)
 
 

@@ -67,7 +67,7 @@ class MusicTokenizer(PreTrainedTokenizer):
         array = array[(array >= 0) & (array < len(self._tokens))].astype(np.int64)
         ends = np.flatnonzero(array == self.eos_token_id)
         array = array[: ends[0]] if len(ends) else array
-        return array[(array != self._ids["<pad>"]) & (array != self._ids["<s>"])]
+        return array[(array != self._ids["<pad>"]) & (array != self._ids.get("<s>", -1))]
 
     def build_inputs_with_special_tokens(
         self, token_ids_0: list[int], token_ids_1: list[int] | None = None

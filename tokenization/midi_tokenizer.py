@@ -5,7 +5,7 @@ from typing import Any
 from ritornello.notation import Performance, to_performance
 from ritornello.tokenization import midi_codec
 from ritornello.tokenization.base import MusicTokenizer
-from ritornello.tokenization.midi_vocabulary import vocabulary
+from ritornello.tokenization.midi_vocabulary import START, vocabulary
 
 
 class MidiTokenizer(MusicTokenizer):
@@ -15,14 +15,19 @@ class MidiTokenizer(MusicTokenizer):
 
     Args:
         notation: `"duration"` writes a Duration after each NoteOn; `"note-off"` writes a NoteOff later.
+        start_token: False leaves the 390 ids of the common Music Transformer code, for a converted model.
 
     >>> MidiTokenizer().tokenize(Performance([(0.5, 60, 0.25, 80)]))
     ['TimeShift_50', 'Velocity_20', 'NoteOn_60', 'Duration_25']
     """
 
-    def __init__(self, notation: str = "duration", **kwargs: Any) -> None:
-        self.notation = notation
-        super().__init__(vocabulary(notation).tokens, notation=notation, **kwargs)
+    def __init__(self, notation: str = "duration", start_token: bool = True, **kwargs: Any) -> None:
+        self.notation, tokens = notation, vocabulary(notation).tokens
+        if not start_token:
+            if notation != "note-off":
+                raise ValueError("only the note-off notation can do without a start token")
+            tokens, kwargs = tokens[:START], kwargs | {"start_token": False, "bos_token": None}
+        super().__init__(tokens, notation=notation, **kwargs)
 
     def decode_music(self, ids: Any) -> Performance:
         """The notes of any sequence of ids, up to its first end token."""

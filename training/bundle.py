@@ -1,6 +1,5 @@
 """Copy a finished run as a compact Hub folder: `python -m ritornello.training.bundle RUN FOLDER`."""
 
-import json
 import shutil
 import sys
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from safetensors.torch import load_file, save_file
 
 from ritornello.hub_cards import write_model_card
+from ritornello.hub_cards.loader import add_loader
 
 _KEPT = ("config.json", "generation_config.json", "tokenizer_config.json", "run.json")
 
@@ -19,7 +19,8 @@ def bundle(run: Path, folder: Path) -> None:
     for name in _KEPT:
         shutil.copyfile(run / name, folder / name)
     save_file(weights, folder / "model.safetensors", metadata={"format": "pt"})
-    write_model_card(folder, json.loads((run / "run.json").read_text(encoding="utf-8")))
+    add_loader(folder)
+    write_model_card(folder)
 
 
 if __name__ == "__main__":

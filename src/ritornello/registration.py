@@ -48,6 +48,7 @@ def _register() -> None:
 
     from ritornello.checkpoints import checkpoint_path
     from ritornello.generation.pipeline import MusicGenerationPipeline
+    from ritornello.hub_methods import add_hub_methods
     from ritornello.modeling.music_transformer import MusicTransformerForCausalLM
     from ritornello.modeling.tunesformer import TunesFormerForCausalLM
     from ritornello.tokenization.abc_tokenizer import AbcTokenizer
@@ -64,6 +65,8 @@ def _register() -> None:
         AutoTokenizer.register(config, tokenizer)
         # `Trainer` shifts the labels for label smoothing only if it finds the model's name here.
         MODEL_FOR_CAUSAL_LM_MAPPING_NAMES[config.model_type] = model.__name__
+        add_hub_methods(config, model, tokenizer)
+    add_hub_methods(MusicGenerationPipeline)
     PIPELINE_REGISTRY.register_pipeline(
         "music-generation",
         MusicGenerationPipeline,

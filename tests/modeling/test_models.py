@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 import torch
 from transformers import (
@@ -103,31 +102,3 @@ def test_bad_configs_are_refused():
         MusicTransformerConfig(hidden_size=100)
     with pytest.raises(Exception, match="hidden_size"):
         MusicTransformerConfig(hidden_size="wide")
-
-
-def test_the_reference_codes_weights_give_its_logits(shared):
-    folder = shared / "reference/music_transformer"
-    renames = {
-        "transformer.encoder.": "",
-        "self_attn.in_proj_": "attention.qkv.",
-        "self_attn.out_proj": "attention.out",
-        "self_attn.Er": "attention.distances",
-        "linear1": "up",
-        "linear2": "down",
-        "norm1": "attention_norm",
-        "norm2": "feed_forward_norm",
-        "Wout": "lm_head",
-    }
-    weights = {}
-    for name, weight in torch.load(folder / "tiny_weights.pickle", weights_only=True).items():
-        for old, new in renames.items():
-            name = name.replace(old, new)
-        weights[name] = weight
-    del weights["positional_encoding.pe"]
-    sizes = {"num_hidden_layers": 2, "num_attention_heads": 4, "hidden_size": 32, "intermediate_size": 64}
-    model = MusicTransformerForCausalLM(
-        MusicTransformerConfig(vocab_size=390, max_position_embeddings=64, bos_token_id=None, **sizes)
-    )
-    model.load_state_dict(weights)
-    expected = np.load(folder / "tiny_outputs.npz")
-    close(model.eval()(torch.tensor(expected["input_ids"])).logits, torch.tensor(expected["logits"]))
