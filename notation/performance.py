@@ -46,6 +46,13 @@ class Performance:
         """When the last note ends."""
         return float((self.notes["onset"] + self.notes["duration"]).max(initial=0.0))
 
+    def excerpt(self, start: float, stop: float) -> "Performance":
+        """The notes struck from `start` until `stop`, in seconds. Time starts at `start`, and all end by `stop`."""
+        notes = self.notes[(self.notes["onset"] >= start) & (self.notes["onset"] < stop)]
+        notes["duration"] = np.minimum(notes["duration"], stop - notes["onset"])
+        notes["onset"] -= start
+        return Performance(notes)
+
     def to_midi(self) -> bytes:
         """The content of a Standard MIDI File."""
         from ritornello.notation.midi.writer import midi_bytes

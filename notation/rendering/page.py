@@ -63,10 +63,8 @@ def notebook_html(music: Tune | Performance) -> str | None:
     try:
         sound, remark = music.to_performance(chords=True) if isinstance(music, Tune) else music, ""
         if sound.seconds > NOTEBOOK_SECONDS:
-            notes = sound.notes[sound.notes["onset"] < NOTEBOOK_SECONDS]
-            notes["duration"] = notes["duration"].clip(max=NOTEBOOK_SECONDS - notes["onset"])
             remark = f"The first {NOTEBOOK_SECONDS} of {sound.seconds:,.0f} seconds. Save it as .html for the rest."
-            sound = Performance(notes)
+            sound = sound.excerpt(0, NOTEBOOK_SECONDS)
         return figure(draw(music if isinstance(music, Tune) else sound), mp3_bytes(sound), remark)
     except NotationError:
         return None
