@@ -1,5 +1,6 @@
 """The card of a user's corpus, and its publishing."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,9 @@ from ritornello.hub_cards.markdown import left_out_table, one_line, page, plain,
 from ritornello.hub_cards.repository import Repository, Token
 
 MOST_FILES = 10_000
-_BESIDE = ("splits.csv", "maestro-v*.csv", "maestro-v*.json", "LICEN[SC]E*", "COPYING*", "CITATION*")
+_BESIDE = re.compile(
+    r"(splits|maestro-v[\d.]+)\.csv|(licen[sc]e|copying|citation)(\.(md|txt|cff))?", re.IGNORECASE
+).fullmatch
 _MOST_ROWS = 12
 _USAGE = """\
 {fetch}from ritornello.notation import read_corpus
@@ -53,7 +56,7 @@ def publish_dataset(
 ) -> CommitInfo:
     """Upload a corpus with a new card, in one commit. The folder is only read.
 
-    The music files that can be read go as they are, with the folder's split table and licence files. The
+    The music files that can be read go as they are, with their split tables and licence files. The
     arguments are those of `write_dataset_card` and `publish`.
     """
     folder = Path(folder)
@@ -63,14 +66,19 @@ def publish_dataset(
         raise ValueError(
             f"{folder} has {len(found.files):,} music files, and one commit takes {MOST_FILES:,}"
         )
-    beside = [path for pattern in _BESIDE for path in folder.glob(pattern) if path.is_file()]
+    folders = {parent for path in found.files for parent in path.parents if parent.is_relative_to(folder)}
+    beside = [path for one in folders for path in one.iterdir() if _BESIDE(path.name) and path.is_file()]
     files: dict[str, Path | bytes] = {
         path.relative_to(folder).as_posix(): path for path in (*found.files, *beside)
     }
     repository = Repository(repo_id, "dataset", private, token)
     files["README.md"] = _card(folder, found, credit, license, repository.id).encode()
-    # Music that has left the corpus leaves the repository too, or the card would miscount it.
-    return repository.commit(files, "Upload the corpus", supersedes=is_music_file, replace=replace)
+    return repository.commit(files, "Upload the corpus", supersedes=_is_corpus_file, replace=replace)
+
+
+def _is_corpus_file(name: str) -> bool:
+    """What has left the corpus leaves the repository too, or the card would miscount it."""
+    return is_music_file(name) or bool(_BESIDE(name.rpartition("/")[2]))
 
 
 def _check_credit(credit: str) -> None:

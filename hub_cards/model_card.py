@@ -52,6 +52,8 @@ def model_card(folder: str | Path, record: Record | None = None, *, origin: str 
     if record:
         opening.append(system.tokens.format(plain(record["tokens"])))
         opening.append(f"It has {record['parameters']:,} parameters (size {plain(record['size'])}).")
+    if base := (record.get("recipe") or {}).get("base_model"):
+        opening.append(f"It was fine-tuned from {plain(base)}, whose data and terms also apply.")
     opening += [f"Its context is {context:,} tokens.", plain(origin), "" if record else _UNRECORDED]
 
     limits = [system.limits, "It may repeat passages of its training data."]
@@ -71,6 +73,7 @@ def model_card(folder: str | Path, record: Record | None = None, *, origin: str 
     results = _results(record)
     metadata = ModelCardData(
         model_name=name,
+        base_model=base if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", str(base)) else None,
         library_name="transformers",
         pipeline_tag="text-generation",
         tags=["music", "music-generation", "ritornello", kind],
@@ -164,7 +167,7 @@ def _data(data: Record) -> list[str]:
 def _training(record: Record) -> list[str]:
     facts = [f"It trained for {record['steps']:,} steps."]
     if record.get("best_step") is not None:
-        facts.append(f"The weights are those of step {record['best_step']:,}, the best by validation loss.")
+        facts.append(f"The weights are those of step {record['best_step']:,}.")
     if record.get("seconds") is not None:
         facts.append(f"That took {record['seconds'] / 60:,.1f} minutes.")
     if record.get("hardware"):

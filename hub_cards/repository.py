@@ -41,7 +41,7 @@ class Repository:
             if revision and not revision.startswith("refs/pr/") and not create_pr:
                 self.api.create_branch(self.id, branch=revision, repo_type=kind, exist_ok=True)
             if not is_new:
-                found = self.api.repo_info(self.id, repo_type=kind, revision=revision)
+                found: Any = self.api.repo_info(self.id, repo_type=kind, revision=revision)
                 self.files = [file.rfilename for file in found.siblings or ()]
                 self.too_open = self._private and found.private is False
 

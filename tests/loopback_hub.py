@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
+import datasets
 import evaluate
 import pytest
 import transformers.utils.hub
@@ -178,6 +179,8 @@ def loopback_hub(home):
             (constants, "HF_HUB_CACHE", str(home / "hub")),
             (hf_api.api, "endpoint", hub.url),
             (transformers.utils.hub, "_hf_api", None),
+            (datasets.config, "HF_ENDPOINT", hub.url),
+            (datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", False),
             (evaluate.config, "HF_ENDPOINT", hub.url),
             (evaluate.config, "HUB_EVALUATE_URL", hub.url + "/spaces/{path}/resolve/{revision}/{name}"),
             (evaluate.config, "HF_UPDATE_DOWNLOAD_COUNTS", False),

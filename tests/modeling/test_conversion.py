@@ -101,6 +101,14 @@ def test_a_converted_model_has_its_own_ids_and_a_card_that_runs(monkeypatch):
         pipeline("music-generation", model=".")(seconds=1)
 
 
+def test_unaided_it_is_offered_only_the_ids_that_it_has():
+    torch.save(relative_weights(), "best.pickle")
+    model, tokenizer = from_gwinndr("best.pickle")
+    play = pipeline("music-generation", model=model, tokenizer=tokenizer)
+    [result] = play(random_performance(0, notes=2), constrained=False, do_sample=False, max_new_tokens=5)
+    assert max(result["token_ids"]) < 390
+
+
 class WritesAFile:
     def __reduce__(self):
         return Path.touch, (Path("ran"),)

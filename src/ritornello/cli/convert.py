@@ -32,10 +32,7 @@ def convert(
     if target is None or (folder and output):
         raise ValueError("name one folder to write, as in: ritornello convert SOURCE FOLDER")
 
-    import transformers
-
     from ritornello import converting
 
-    transformers.logging.disable_progress_bar()
     source = checkpoint_path(source) if source in NAMES else source
     typer.echo(f"Wrote {target}: {converting.convert(source, target, heads=heads, force=force)}", err=True)
