@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
@@ -11,6 +12,7 @@ from ritornello.evaluation.measuring import corpus_index, measure_pieces, read_p
 from ritornello.evaluation.metrics import METRICS, find_metric
 from ritornello.evaluation.passages import CorpusIndex
 from ritornello.evaluation.pieces import Inputs, Piece
+from ritornello.notation import NotationError, Tune
 from ritornello.notation.printable import printable
 
 USUAL_METRICS = ("pitch_class_entropy", "pitch_class_consistency", "structureness")
@@ -90,18 +92,28 @@ def compare(
 
     # All is read before any is measured, so that a mistake shows at once.
     def read(metric: str, form: str | None) -> list[list[Piece]]:
-        return read_predictions(metric, folders, form, progress)
+        return read_predictions(metric, folders, form, progress, workers)
 
+    index = corpus_index(corpus, progress, workers) if "novelty" in chosen else None
+    settings = {"sample": sample, "corpus": index}
     tunes = read("form_accuracy", form) if "form_accuracy" in chosen else []
     pieces = tunes if list(chosen) == ["form_accuracy"] else read("structureness", None)
-    settings = {"sample": sample, "corpus": corpus_index(corpus, progress) if "novelty" in chosen else None}
     groups = []
     for at, folder in enumerate(folders):
         groups.append(group := Group(printable(os.fspath(folder)), pieces[at], {}))
+        played = [] if pieces is tunes else list(map(_played, pieces[at]))
         for name, metric in chosen.items():
             own = {key: value for key, value in settings.items() if key in metric.settings}
-            measured = (tunes if name == "form_accuracy" else pieces)[at]
+            measured = tunes[at] if name == "form_accuracy" else played
             group.results[name] = measure_pieces(
                 name, measured, seed=seed, workers=workers, progress=progress, **own
             )
     return Comparison(groups)
+
+
+def _played(piece: Piece) -> Piece:
+    """A tune is played once for all the metrics. If it cannot be, each of them finds that and says so."""
+    if isinstance(piece.music, Tune):
+        with suppress(NotationError):
+            return replace(piece, music=piece.music.to_performance())
+    return piece

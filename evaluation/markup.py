@@ -22,7 +22,7 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
 
 
 class Table(NamedTuple):
-    """The first row is the header."""
+    """The first row is the header. Users' text goes in the cells, as a caption is not escaped in Markdown."""
 
     caption: str
     rows: list[list[str]]

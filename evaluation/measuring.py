@@ -36,7 +36,7 @@ def measure(
         predictions: Folders, files, bytes, ABC text or music objects. Each tune of a tunebook is a piece.
         references: For `form_accuracy`: the form asked of each prediction, or one form for all.
         progress: Show progress bars. By default, on a terminal only.
-        **options: `seed`, `workers` (threads; one for each core by default) and the metric's own settings.
+        **options: `seed`, `workers` (the cores to use; all by default) and the metric's own settings.
 
     Returns:
         For each measure `m`: `m` (the mean), `m_interval`, `m_count` and `m_values`, which follows `pieces`.
@@ -46,14 +46,18 @@ def measure(
     1.5
     """
     find_metric(metric)
-    groups = read_predictions(metric, predictions, references, progress)
+    groups = read_predictions(metric, predictions, references, progress, options.get("workers"))
     return measure_pieces(
         metric, [piece for group in groups for piece in group], progress=progress, **options
     )
 
 
 def read_predictions(
-    metric: str, predictions: Inputs, references: Forms, progress: bool | None = None
+    metric: str,
+    predictions: Inputs,
+    references: Forms,
+    progress: bool | None = None,
+    workers: int | None = None,
 ) -> list[list[Piece]]:
     """The pieces of each prediction, with the form that was asked of it."""
     sources, tunes = as_list(predictions), metric == "form_accuracy"
@@ -68,7 +72,10 @@ def read_predictions(
         if form is not None:
             read_form(form)
     return [
-        [replace(piece, form=form) for piece in read_pieces(source, tunes=tunes, progress=progress)]
+        [
+            replace(piece, form=form)
+            for piece in read_pieces(source, tunes=tunes, workers=workers, progress=progress)
+        ]
         for source, form in zip(sources, forms, strict=True)
     ]
 
@@ -95,7 +102,7 @@ def measure_pieces(
         chosen = sampled(pieces, settings.pop("sample"), seed)
         result["not_sampled"], pieces = len(pieces) - len(chosen), chosen
     if "corpus" in settings:
-        index = settings["corpus"] = corpus_index(settings["corpus"], progress)
+        index = settings["corpus"] = corpus_index(settings["corpus"], progress, workers)
         result["settings"]["corpus"] = len(index.names)
         result["corpus_left_out"] = [_problem(piece.name, piece.music) for piece in index.left_out]
 
@@ -138,10 +145,14 @@ def sampled(pieces: Sequence[Piece], size: int | None, seed: int) -> list[Piece]
     return [piece for at, piece in enumerate(pieces) if at not in dropped]
 
 
-def corpus_index(corpus: CorpusIndex | Inputs | None, progress: bool | None) -> CorpusIndex:
+def corpus_index(
+    corpus: CorpusIndex | Inputs | None, progress: bool | None, workers: int | None
+) -> CorpusIndex:
     if corpus is None:
         raise ValueError("novelty needs a corpus of reference pieces to compare with")
-    return corpus if isinstance(corpus, CorpusIndex) else CorpusIndex(corpus, progress=progress)
+    return (
+        corpus if isinstance(corpus, CorpusIndex) else CorpusIndex(corpus, workers=workers, progress=progress)
+    )
 
 
 def _bootstrap_settings(seed: int) -> dict[str, Any]:

@@ -25,11 +25,11 @@ class CorpusIndex:
         left_out: The others, each with its error in place of its music.
     """
 
-    def __init__(self, corpus: Inputs, *, progress: bool | None = None) -> None:
+    def __init__(self, corpus: Inputs, *, workers: int | None = None, progress: bool | None = None) -> None:
         self.names: list[str] = []
         self.left_out: list[Piece] = []
         lines = []
-        for number, piece in enumerate(read_all(corpus, progress=progress), 1):
+        for number, piece in enumerate(read_all(corpus, workers=workers, progress=progress), 1):
             name = piece.name or f"#{number}"
             try:
                 if isinstance(piece.music, NotationError):

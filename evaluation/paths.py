@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from ritornello.evaluation.metrics import find_metric
+
 _MODULES = Path(__file__).parent / "modules"
 
 
 def metric_path(name: str) -> str:
     """What to give `evaluate.load` for one of the bundled metrics. It loads with no network."""
-    names = sorted(script.parent.name for script in _MODULES.glob("*/*.py"))
-    if name not in names:
-        raise ValueError(f"no metric is named {name!r}; there are {', '.join(names)}")
+    find_metric(name)
     return str(_MODULES / name)

@@ -2,19 +2,24 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+import signal
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from tqdm.auto import tqdm
 
+from ritornello.evaluation.threads import thread_count
 from ritornello.notation import NotationError, Performance, Report, Tune, parse_abc, read_midi, to_performance
 from ritornello.notation.corpus import find_files, read_file
-from ritornello.notation.loading import EXTENSIONS, Music, Source
+from ritornello.notation.loading import EXTENSIONS, SCORE_EXTENSIONS, Music, Source
 from ritornello.notation.printable import printable
 
 AUDIO_EXTENSIONS = (".wav", ".flac", ".ogg", ".mp3", ".aif", ".aiff")
 
+_MANY_SCORES = 32  # fewer do not repay the start of other processes
 _LIKE_ABC = re.compile(r"[\n|]|^\s*$|^\[(SECS|BARS|SIM)_|^[XTLMK]:(?![\\/])")
 
 
@@ -46,14 +51,14 @@ def as_list(inputs: Inputs) -> list[Input | None]:
     return list(inputs) if is_many else [inputs]  # type: ignore[arg-type, list-item]
 
 
-def read_all(inputs: Inputs, *, tunes: bool = False, progress: bool | None = None) -> list[Piece]:
-    """The pieces of each input in turn."""
-    return [
-        piece for source in as_list(inputs) for piece in read_pieces(source, tunes=tunes, progress=progress)
-    ]
+def read_all(inputs: Inputs, **options: Any) -> list[Piece]:
+    """The pieces of each input in turn, with the options of `read_pieces`."""
+    return [piece for source in as_list(inputs) for piece in read_pieces(source, **options)]
 
 
-def read_pieces(source: Input | None, *, tunes: bool = False, progress: bool | None = None) -> list[Piece]:
+def read_pieces(
+    source: Input | None, *, tunes: bool = False, workers: int | None = None, progress: bool | None = None
+) -> list[Piece]:
     """The pieces of one input: a folder or a tunebook has many.
 
     Args:
@@ -79,7 +84,8 @@ def read_pieces(source: Input | None, *, tunes: bool = False, progress: bool | N
     if not files and not report.problems:
         raise ValueError(f"no music files in {os.fspath(source)}")
     shown = progress_bar("reading", progress if len(files) > 1 else False)
-    pieces = [piece for path in tqdm(files, **shown) for piece in _read_file(path, tunes)]
+    read = tqdm(_read_files(files, tunes, thread_count(workers)), total=len(files), **shown)
+    pieces = [piece for found in read for piece in found]
     return pieces + [Piece(printable(error.source), error) for error in report.problems]
 
 
@@ -109,6 +115,24 @@ def as_performance(source: Input) -> Performance:
     return to_performance(music)
 
 
+def _read_files(files: Sequence[Path], tunes: bool, workers: int) -> Iterator[list[Piece]]:
+    """Scores are slow to parse. MIDI and ABC are read in less time than another process takes to send them."""
+    if workers == 1 or sum(path.suffix.lower() in SCORE_EXTENSIONS for path in files) < _MANY_SCORES:
+        return (_read_file(path, tunes) for path in files)
+    from joblib import Parallel, delayed
+
+    # Ctrl-C is this process's to handle. The others outlive a call, so each is told the working folder.
+    pool = Parallel(
+        workers, return_as="generator", initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
+    )
+    return pool(delayed(_read_file_in)(os.getcwd(), path, tunes) for path in files)
+
+
+def _read_file_in(folder: str, path: Path, tunes: bool) -> list[Piece]:
+    with chdir(folder):
+        return _read_file(path, tunes)
+
+
 def _read_file(path: Path, tunes: bool) -> list[Piece]:
     name = printable(str(path))
     if path.suffix.lower() in AUDIO_EXTENSIONS:
@@ -123,7 +147,9 @@ def _read_content(content: bytes | str) -> list[Piece]:
         if isinstance(content, bytes):
             if content.startswith(b"RIFF") or b"MThd" in content[:132]:
                 return [Piece("", read_midi(content))]
-            content = content.decode("utf-8", "replace")  # only titles and lyrics can be in another encoding
+            from bs4.dammit import UnicodeDammit
+
+            content = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
         return _named("", parse_abc(content, on_error=errors.append), errors)
     except NotationError as error:
         return [Piece("", error)]

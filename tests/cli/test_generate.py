@@ -1,24 +1,19 @@
+import os
 import subprocess
 import sys
+from functools import partial
+from pathlib import Path
 
 import mido
 import pytest
 
-from ritornello.cli import main
-from ritornello.notation import parse_abc, read_abc
+from ritornello.notation import parse_abc, read_abc, read_midi
 from tests.music import random_performance
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["ritornello", "generate", *arguments])
-        with pytest.raises(SystemExit) as exit:
-            main()
-        return exit.value.code
-
-    monkeypatch.chdir(tmp_path)
-    return run
+def run(ritornello):
+    return partial(ritornello, "generate")
 
 
 def test_tunes_are_printed_or_saved(run, tmp_path, capsys):
@@ -47,6 +42,39 @@ def test_errors_are_one_line_and_lose_nothing(run, tmp_path):
     assert (tmp_path / "mine.mid").read_text() == "mine"
 
 
-def test_help_loads_no_heavy_library():
-    program = "import sys, ritornello.cli; assert not {'torch', 'transformers', 'numba'} & set(sys.modules)"
-    subprocess.run([sys.executable, "-c", program], check=True)
+def test_every_format_with_the_accompaniment(run):
+    outputs = [f"-oa.{extension}" for extension in ("abc", "mid", "wav", "svg", "html")]
+    assert run("--form", "A2", "--seed", "1", "--accompaniment", *outputs) == 0
+    [tune] = read_abc("a.abc")
+    assert len(read_midi("a.mid")) == len(tune.to_performance(chords=True)) > len(tune.to_performance())
+    assert Path("a.wav").read_bytes() == tune.to_wav(chords=True) != tune.to_wav()
+    assert "<svg" in Path("a.svg").read_text(encoding="utf-8")
+    assert "<audio" in Path("a.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--accompaniment --no-chords", "allows none"),
+        ("--accompaniment --seconds 5 -o a.mid", "is for tunes"),
+        ("--seconds 5", "cannot be printed"),
+        ("--seconds 5 -o a.abc", "cannot write this format"),
+        ("missing.mid -o a.mid", "missing.mid: No such file"),
+        ("--form aaba", "a form is capital letters"),
+        ("-o a.mid -o ./a.mid", "the same file"),
+        ("-o missing/a.mid", "there is no folder missing"),
+    ],
+)
+def test_mistakes_are_found_before_a_model_is_loaded(run, monkeypatch, arguments, message):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    assert message in run(*arguments.split())
+
+
+def test_a_normal_run_says_only_what_it_wrote(tmp_path):
+    program = [sys.executable, "-c", "from ritornello.cli import main; main()"]
+    environment = {key: value for key, value in os.environ.items() if "PROGRESS_BARS" not in key}
+    arguments = ["generate", "--form", "A2", "-o", "a.mid"]
+    done = subprocess.run(
+        [*program, *arguments], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "Wrote a.mid\n")

@@ -1,4 +1,5 @@
 import base64
+import csv
 import json
 import re
 
@@ -9,7 +10,7 @@ from scipy.stats import mannwhitneyu
 from typer.testing import CliRunner
 
 from ritornello.cli import app
-from ritornello.evaluation import compare, format_comparison
+from ritornello.evaluation import compare, format_comparison, pitch_class_entropy
 from tests.evaluation.examples import in_form
 
 ODD = r"<b>a|$x^$ &amp; *50%* [l](u) _{#~}`\q"
@@ -41,7 +42,7 @@ def test_json_has_values_and_tests(folders):
 
 
 def test_text_shows_intervals_the_sample_and_what_was_left_out(folders):
-    result = run(*folders, "--sample", "3", "--seed", "7")
+    result = run(*folders, "--sample", "3", "--seed", "7", "--progress")
     assert re.search(r"^PCE( +\d\.\d{3} \[\d\.\d{3}, \d\.\d{3}\] n=4){2}$", result.stdout, re.MULTILINE)
     assert re.search(r"^SI long .* n=3$", result.stdout, re.MULTILINE)
     assert "at most 3 a folder (seed 7)" in result.stdout
@@ -49,7 +50,17 @@ def test_text_shows_intervals_the_sample_and_what_was_left_out(folders):
         r"^repeats +1 +not a MIDI file.*left out +repeats/broken.mid", result.stdout, re.MULTILINE
     )
     assert "structureness" in result.stderr
-    assert not run(*folders, "--no-progress").stderr
+    assert not run(*folders).stderr
+
+
+def test_csv_has_a_row_for_each_value(folders, tmp_path):
+    run(*folders, "-m", "pitch_class_entropy", "-o", "values.csv")
+    rows = list(csv.DictReader((tmp_path / "values.csv").read_text().splitlines()))
+    assert [row["folder"] for row in rows] == [folders[0]] * 5 + [folders[1]] * 4
+    assert [float(row["value"]) for row in rows[:4]] == [
+        pitch_class_entropy(row["piece"]) for row in rows[:4]
+    ]
+    assert (rows[4]["piece"], rows[4]["value"]) == ("repeats/broken.mid", "")
 
 
 def test_names_stay_text_in_markdown_and_latex(folders):

@@ -89,6 +89,23 @@ def test_samples_are_seeded_and_threads_change_nothing():
     assert some["pieces"] != measure("structureness", pieces, sample=5, seed=1)["pieces"]
 
 
+def test_scores_read_by_other_processes_give_the_same(tmp_path, monkeypatch):
+    monkeypatch.setattr("ritornello.evaluation.pieces._MANY_SCORES", 2)
+    for seed in range(2):  # the processes are kept, while the working folder changes
+        (tmp_path / f"{seed}/scores").mkdir(parents=True)
+        monkeypatch.chdir(tmp_path / str(seed))
+        wandering(seed, 8).save("scores/good.musicxml")
+        (tmp_path / f"{seed}/scores/broken.musicxml").write_text("?")
+        alone, together = (measure("pitch_class_entropy", "scores", workers=workers) for workers in (1, 2))
+        assert alone == together
+        assert (alone["pitch_class_entropy_count"], len(alone["left_out"])) == (1, 1)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "windows-1252"])
+def test_the_bytes_of_an_abc_file_read_as_the_file_does(encoding):
+    assert pitch_class_entropy("X:1\r\nT:Été\r\nK:C\r\nCDEF|\r\n".encode(encoding)) == 2
+
+
 def test_mistakes_are_named(tmp_path):
     for call, error, message in [
         (lambda: measure("beauty", []), ValueError, "no metric is named 'beauty'"),

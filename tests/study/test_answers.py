@@ -58,6 +58,7 @@ def test_reading_an_unfinished_line_changes_nothing(tmp_path):
     [
         lambda text: b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n"),
         lambda text: b"\n" + text.replace(b"\n", b"\n \n"),
+        lambda text: text.replace(b"\n", b"\r"),
         lambda text: text.strip(),
         lambda text: text + text,
         lambda text: text.replace(b'"level"', b'"my note": 1, "level"'),

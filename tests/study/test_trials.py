@@ -76,7 +76,9 @@ def test_folders_may_change_between_runs(start):
 def test_a_renamed_system_is_not_split_in_two(start):
     rate(start(), 1)
     shutil.move("walrus", "seal")
-    with pytest.raises(ValueError, match="pieces of seal/jazz under the name walrus/jazz"):
+    with pytest.raises(
+        ValueError, match="pieces of seal under the name walrus; give their folder as walrus=FOLDER"
+    ):
         start(["seal", "quagga"])
     assert rate(start(["walrus=seal", "quagga"]), 1) == []
 
@@ -84,7 +86,8 @@ def test_a_renamed_system_is_not_split_in_two(start):
 @pytest.mark.parametrize(
     "design", [Design("thesis"), Design("quality", seconds=5), Design("quality", chords=True)]
 )
-def test_another_design_needs_another_file(start, design):
+def test_after_the_first_answer_another_design_needs_another_file(start, design):
+    start(design=design)
     rate(start(), 1, most=1)
     before = Path("answers.jsonl").read_bytes()
     with pytest.raises(ValueError, match="cannot be pooled"):

@@ -5,15 +5,20 @@ from typing import Annotated
 import typer
 
 from ritornello import __version__
+from ritornello.cli.app import app as web_app
+from ritornello.cli.console import working
+from ritornello.cli.convert import convert
 from ritornello.cli.evaluate import evaluate
 from ritornello.cli.generate import generate
 from ritornello.cli.inspect import inspect
+from ritornello.cli.publish import publish
 from ritornello.cli.running import run
 from ritornello.cli.study import study
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
-for command in (generate, inspect, evaluate):
+for command in (generate, inspect, evaluate, working("Converting")(convert), working("Publishing")(publish)):
     app.command()(command)
+app.command("app")(web_app)
 app.add_typer(study, name="study")
 
 

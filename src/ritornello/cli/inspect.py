@@ -11,7 +11,9 @@ from ritornello.cli.outputs import Force, Output, Style, refuse_existing, style_
 
 def inspect(
     file: Annotated[Path, Argument(help="A MIDI or ABC file, or a score.")],
-    tune: Annotated[int | None, Option(min=1, help="Only this tune of a tunebook, counting from 1.")] = None,
+    tune: Annotated[
+        int | None, Option(min=1, help="Only this tune, counting from 1 those that can be read.")
+    ] = None,
     tokens: Annotated[bool, Option(help="Show the codes and tokens, which loads transformers.")] = True,
     style: Style = None,
     output: Output = None,

@@ -108,7 +108,7 @@ def _facts(description: Description) -> Iterator[tuple[str, str]]:
 
 
 def _tables(description: Description) -> Iterator[Table]:
-    yield Table(description["piece"], [["Property", "Value"], *map(list, _facts(description))])
+    yield Table("Summary", [["Piece", description["piece"]], *map(list, _facts(description))])
     if form := description.get("form"):
         sections = zip(form["labels"], form["bars"], form["similarity"], strict=True)
         rows = [

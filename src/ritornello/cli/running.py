@@ -20,7 +20,7 @@ INTERRUPTED = 130
 def run(app: typer.Typer) -> NoReturn:
     """Exit with 0 for success, 1 for a failure, 2 for a mistake in the command line, or 130 after Ctrl-C."""
     command = typer.main.get_command(app)
-    _set_examples_apart(command)
+    _lay_out_help(command)
     if os.environ.get("RITORNELLO_DEBUG"):
         sys.exit(command(prog_name="ritornello"))
     try:
@@ -58,15 +58,18 @@ def _describe(error: Exception) -> str:
     return f"{type(error).__name__}: {error} (RITORNELLO_DEBUG=1 shows where)"
 
 
-def _set_examples_apart(command: Any) -> None:
+def _lay_out_help(command: Any) -> None:
     """In a command's docstring, a paragraph that starts with our name is an example, and is never wrapped."""
     paragraphs = inspect.cleandoc(command.help or "").split("\n\n")
+    command.short_help = (
+        " ".join(paragraphs[0].split()).partition(". ")[0].rstrip(".") + "."
+    )  # never cut short
     examples = [text for text in paragraphs if text.startswith("ritornello ")]
     if examples:
         block = "\n  ".join(("\b\nExamples:", *"\n".join(examples).splitlines()))
         command.help = "\n\n".join((*(text for text in paragraphs if text not in examples), block))
     for subcommand in getattr(command, "commands", {}).values():
-        _set_examples_apart(subcommand)
+        _lay_out_help(subcommand)
 
 
 @contextmanager
@@ -91,7 +94,7 @@ def _quiet_libraries() -> Iterator[None]:
 
 @contextmanager
 def _rare_collections() -> Iterator[None]:
-    """torch and transformers make a million lasting objects, which Python would search again and again."""
+    """torch and transformers make half a million lasting objects, which Python would search again and again."""
     usual = gc.get_threshold()
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)

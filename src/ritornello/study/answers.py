@@ -128,7 +128,7 @@ class AnswerFile:
         self.path.open("ab").close()
         whole, torn = _split(self.path)
         answers = _parse(self.path, whole, None)
-        if answers is not None:
+        if answers is not None and len(answers):
             _check_same(answers.design, design, str(self.path))
         if torn:
             # No listener was told that this was saved, so it will come again.
@@ -136,7 +136,8 @@ class AnswerFile:
                 file.write(torn + b"\n")
             os.truncate(self.path, len(whole))
             warnings.warn(f"the last line of {self.path} was unfinished; it is now in {aside}", stacklevel=2)
-        if answers is None:
+        if answers is None or answers.design != design:  # until the first answer, a design may change
+            os.truncate(self.path, 0)
             answers = Answers(design)
             wording = [question._asdict() for question in design.asked]
             header = {"design": asdict(design), "wording": wording, "salt": answers.salt}
@@ -172,7 +173,7 @@ def _split(path: Path) -> tuple[bytes, bytes]:
     if path.stat().st_size > MOST_BYTES:
         raise ValueError(f"{path} is over the limit of {MOST_BYTES:,} bytes")
     content = path.read_bytes()
-    start = content.rfind(b"\n") + 1
+    start = max(map(content.rfind, b"\r\n")) + 1
     whole, last = content[:start], content[start:]
     if last.strip() and (whole.strip() or _OPENING.startswith(last[: len(_OPENING)])):
         try:
@@ -211,7 +212,7 @@ def _parse(path: Path, content: bytes, answers: Answers | None) -> Answers | Non
 
 def _header(record: dict[str, Any]) -> Answers:
     if record.get("version") != VERSION:
-        raise ValueError(f"this Ritornello reads answers of version {VERSION}, not {record.get('version')}")
+        raise ValueError(f"this Ritornello reads answers of version {VERSION}, not {record.get('version')!r}")
     if not isinstance(record.get("design"), dict) or not isinstance(record.get("salt"), str):
         raise ValueError("a header has a design and a salt")
     return Answers(Design(**_known(Design, record["design"].items())), record["salt"])

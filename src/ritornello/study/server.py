@@ -44,17 +44,17 @@ class StudyServer(ThreadingTCPServer):
     def __init__(
         self, study: Study, host: str = "127.0.0.1", port: int = 0, names: Iterable[str] = ()
     ) -> None:
-        self.study = study
+        self.study, name = study, socket.gethostname() if host in ("", "0.0.0.0", "::") else host
         self.names = {
-            host.lower(),
-            *(urlsplit(name if "//" in name else f"//{name}").hostname for name in names),
+            name.lower(),
+            *(urlsplit(one if "//" in one else f"//{one}").hostname for one in names),
         }
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         try:
             super().__init__((host, port), _Handler)
         except OSError as error:
             raise OSError(f"cannot listen on {host}, port {port}: {error.strerror}") from None
-        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self.server_address[1]}/"
+        self.url = f"http://{f'[{name}]' if ':' in name else name}:{self.server_address[1]}/"
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         if not isinstance(error := sys.exception(), ConnectionError | TimeoutError):

@@ -95,7 +95,7 @@ def read_stimuli(
 
 def _named(folders: Sequence[Folder]) -> list[tuple[str, str, Path]]:
     named: dict[tuple[str, str], Path] = {}
-    for folder in map(os.fspath, folders):
+    for folder in (os.fspath(one) for one in folders):
         label, _, path = (
             ("", "", folder) if os.path.exists(folder) or "=" not in folder else folder.partition("=")
         )

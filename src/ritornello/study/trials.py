@@ -164,7 +164,8 @@ class Study:
         gone = {answer.key for answer in self.answers} - keys
         for system, corpus, piece in sorted(gone):
             if (system, corpus) not in names and piece in by_piece:
-                old, new = ("/".join(filter(None, pair)) for pair in ((system, corpus), by_piece[piece][:2]))
+                differing = 1 if corpus == by_piece[piece][1] else 2
+                old, new = ("/".join(key[:differing]) for key in ((system, corpus), by_piece[piece]))
                 raise ValueError(
                     f"{self._file.path} has pieces of {new} under the name {old}; "
                     f"give their folder as {old}=FOLDER, or start another file"
