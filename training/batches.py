@@ -13,7 +13,8 @@ from torch.nn.utils.rnn import pad_sequence
 
 from ritornello.notation import Performance
 from ritornello.notation.performance import NOTE
-from ritornello.tokenization import MidiTokenizer, midi_codec
+from ritornello.tokenization import MidiTokenizer
+from ritornello.training.pieces import performance_ids
 
 Example = list[np.ndarray]
 """The rows that one example adds to a batch."""
@@ -64,11 +65,7 @@ class RandomWindows(Examples):
     ) -> None:
         super().__init__(context, seed)
         self.pieces, self.vary, self.windows = pieces.select_columns("music"), vary, windows
-        self.notation, self.start, self.end = (
-            tokenizer.notation,
-            tokenizer.bos_token_id,
-            tokenizer.eos_token_id,
-        )
+        self.tokenizer = tokenizer
         lengths = np.array(pieces["length"][:])
         self.ends = np.cumsum(lengths)
         self.size = self.per_epoch = (
@@ -86,8 +83,7 @@ class RandomWindows(Examples):
 
     def _window(self, piece: int, width: int, random: np.random.Generator) -> np.ndarray:
         performance = self.vary(np.frombuffer(self.pieces[piece]["music"], NOTE), random)
-        opening = np.array([] if self.start is None else [self.start], np.int64)
-        ids = np.concatenate((opening, midi_codec.encode(performance, self.notation), [self.end]))
+        ids = performance_ids(performance, self.tokenizer)
         # Drawing past both ends gives openings and endings their share of the windows.
         last = max(len(ids) - width, 0)
         start = np.clip(random.integers(-width // 2, last + width // 2), 0, last)

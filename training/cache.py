@@ -6,13 +6,15 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import datasets
 import pyarrow as pa
+
+_BATCH_BYTES = 16 * 2**20
 
 
 def file_digest(path: Path) -> str:
@@ -41,8 +43,20 @@ def cached(stamp: Any, schema: pa.Schema, build: Callable[[], Iterable[pa.Record
     with staging:
         draft = Path(staging.name, "draft")
         with open(draft, "wb") as file, pa.ipc.new_stream(file, schema) as writer:
-            for batch in build():
+            for batch in _joined(build()):
                 writer.write_batch(batch)
         path = folder / f"{key}-{file_digest(draft)}.arrow"
         os.replace(draft, path)
     return datasets.Dataset.from_file(str(path))
+
+
+def _joined(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """In large batches a short column lies in few places, so reading it maps few pages."""
+    waiting = []
+    for batch in batches:
+        waiting.append(batch)
+        if sum(one.nbytes for one in waiting) >= _BATCH_BYTES:
+            yield pa.concat_batches(waiting)
+            waiting = []
+    if waiting:
+        yield pa.concat_batches(waiting)

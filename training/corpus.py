@@ -19,7 +19,7 @@ from ritornello.training.families import families
 from ritornello.training.sources import open_source
 from ritornello.training.split_tables import SPLITS
 
-_READING_CODE = ("archives", "families", "pieces", "sources", "split_tables")
+_READING_CODE = ("archives", "dataset_rows", "families", "pieces", "sources", "split_tables")
 
 
 @dataclass

@@ -18,7 +18,7 @@ _SKETCH_SIZE = 512
 _SHARED_RUNS = 14
 _MOST_HOLDERS = 32
 _CHORD_SECONDS = 0.035
-_BLOCK = 1024
+_BLOCK, _PARTS = 1024, 16
 
 
 def sketch(music: Music) -> np.ndarray:
@@ -32,7 +32,7 @@ def sketch(music: Music) -> np.ndarray:
     if isinstance(music, Tune):
         runs.append(_hashes(np.diff(_accents(music, fine=False)), 5, kind=2))
         runs.append(_hashes(np.diff(_accents(music, fine=True)), 7, kind=3))
-    return np.unique(np.concatenate(runs))[:_SKETCH_SIZE]
+    return np.unique(np.concatenate(runs))[:_SKETCH_SIZE].astype(np.int64)
 
 
 def _top_line(performance: Performance) -> np.ndarray:
@@ -75,7 +75,9 @@ def _hashes(intervals: np.ndarray, width: int, kind: int) -> np.ndarray:
 def families(sketches: Sequence[np.ndarray]) -> np.ndarray:
     """The number of each piece's family."""
     count, sizes = len(sketches), np.array([len(one) for one in sketches])
-    holds = _index(sketches, sizes)
+    # A part of the runs at a time, to sort in little memory.
+    parts = (_index([one[one % _PARTS == part] for one in sketches]) for part in range(_PARTS))
+    holds = sparse.hstack(list(parts), format="csr")
     held_by = holds.T.tocsr()
     pairs = []
     for start in range(0, count, _BLOCK):
@@ -88,21 +90,23 @@ def families(sketches: Sequence[np.ndarray]) -> np.ndarray:
     return connected_components(links, directed=False)[1]
 
 
-def _index(sketches: Sequence[np.ndarray], sizes: np.ndarray) -> sparse.csr_array:
+def _index(sketches: Sequence[np.ndarray]) -> sparse.csr_array:
     """Pieces by runs.
 
     The holders of a common run are cut into groups, each with a column of its own. That bounds the cost, and
     keeps stock phrases from joining everything. Each run cuts elsewhere, so many copies still form one chain.
     """
-    hashes = np.concatenate(sketches, dtype=np.uint64, casting="unsafe")
+    hashes = np.concatenate(sketches)
     order = np.argsort(hashes, kind="stable")
-    hashes, holders = hashes[order], np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)[order]
-    del order
-    opens = np.append(True, hashes[1:] != hashes[:-1])
+    holders = np.repeat(np.arange(len(sketches), dtype=np.int32), [len(one) for one in sketches])
+    hashes, holders = hashes[order], holders[order]
+    opens = np.diff(hashes, prepend=-1) != 0
     starts = np.flatnonzero(opens)
     counts = np.diff(starts, append=len(hashes))
     for start, count in zip(starts[counts > _MOST_HOLDERS], counts[counts > _MOST_HOLDERS], strict=True):
         group = max(_MOST_HOLDERS**2 // int(count), 4)
         opens[start + int(hashes[start]) % group : start + count : group] = True
     columns = np.cumsum(opens, dtype=np.int32) - 1
-    return sparse.csr_array((np.ones(len(holders), np.int16), (holders, columns)))
+    return sparse.csr_array(
+        (np.ones(len(holders), np.int16), (holders, columns)), (len(sketches), max(opens.sum(), 1))
+    )

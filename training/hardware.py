@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 import torch
-from transformers import TrainingArguments
+from transformers import TrainingArguments, is_torch_xla_available
 
 _CPU_BFLOAT16 = ("avx512_bf16", "amx_bf16")
 _MOST_WORKERS = 4
@@ -16,7 +16,7 @@ def hardware_defaults(use_cpu: bool, fp16: bool) -> dict[str, Any]:
     A CPU's cores are best spent on the model. Beside a GPU they prepare the next batches.
     """
     use_cpu = use_cpu or os.environ.get("ACCELERATE_USE_CPU", "").lower() in ("1", "true")
-    use_cpu = use_cpu or not torch.accelerator.is_available()
+    use_cpu = use_cpu or not (torch.accelerator.is_available() or is_torch_xla_available())
     cuda = not use_cpu and torch.cuda.is_available()
     if use_cpu:
         native = any(map(torch.cpu.get_capabilities().get, _CPU_BFLOAT16))

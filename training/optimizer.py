@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from torch import nn
+from torch.distributed.tensor import DTensor, distribute_tensor
 from transformers.pytorch_utils import Conv1D
 
 _MOMENTUM = 0.95
@@ -47,6 +48,9 @@ class Muon(torch.optim.AdamW):
 
 def orthogonalize(matrix: torch.Tensor) -> torch.Tensor:
     """Bring the singular values near 1, by five Newton-Schulz steps."""
+    if isinstance(matrix, DTensor):  # FSDP's shard: each process works out the whole, and keeps its part
+        whole = orthogonalize(matrix.full_tensor())
+        return distribute_tensor(whole, matrix.device_mesh, matrix.placements, src_data_rank=None)
     tall = matrix.shape[0] > matrix.shape[1]
     wide = (matrix.T if tall else matrix) / matrix.norm().clamp(min=1e-7)
     for _ in range(5):

@@ -18,10 +18,11 @@ from ritornello.notation import NotationError, Performance, Report, Tune, parse_
 from ritornello.notation.corpus import read_file
 from ritornello.notation.loading import ABC_EXTENSIONS, SCORE_EXTENSIONS, Music, to_performance
 from ritornello.notation.performance import NOTE
-from ritornello.tokenization import AbcTokenizer
+from ritornello.tokenization import AbcTokenizer, MidiTokenizer, midi_codec
 from ritornello.tokenization.base import MusicTokenizer
+from ritornello.training.dataset_rows import Item
 from ritornello.training.families import sketch
-from ritornello.training.sources import Item, Source
+from ritornello.training.sources import Source
 
 SCHEMA = pa.schema(
     {
@@ -48,6 +49,14 @@ Row = dict[str, Any]
 def music_of(stored: bytes, tunes: bool) -> Music:
     """The piece in a row's `music`: a tune's ABC, or a performance's notes with their times unrounded."""
     return parse_abc(stored.decode())[0] if tunes else Performance(np.frombuffer(stored, NOTE))
+
+
+def performance_ids(performance: Performance, tokenizer: MidiTokenizer) -> np.ndarray:
+    """What `tokenizer.encode` gives, without the cost of a list."""
+    start = np.array([] if tokenizer.bos_token_id is None else [tokenizer.bos_token_id], np.int64)
+    return np.concatenate(
+        (start, midi_codec.encode(performance, tokenizer.notation), [tokenizer.eos_token_id])
+    )
 
 
 def tokenize(source: Source, tokenizer: MusicTokenizer) -> Iterator[pa.RecordBatch]:
@@ -135,10 +144,12 @@ class _Reader(torch.utils.data.Dataset):
             "written_out_length": len(written_out),
             "music": stored,
             "digest": hashlib.sha256(stored).hexdigest()[:16],
-            "sketch": sketch(piece).view(np.int64),
+            "sketch": sketch(piece),
         }
 
     def _ids(self, music: Music) -> np.ndarray:
+        if isinstance(music, Performance):
+            return performance_ids(music, self.tokenizer).astype(np.int16)
         return np.array(self.tokenizer.encode(music, verbose=False), np.int16)
 
 

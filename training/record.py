@@ -19,6 +19,10 @@ _AUGMENTATION = {
     "tunesformer": ("transpose", "written_out"),
     "music-transformer": ("transpose", "tempo", "velocity"),
 }
+_UNRECORDED = (
+    " The first {:,} steps had another split, so the held-out scores may flatter. "
+    "Their time and tokens are not counted."
+)
 _RUN_SETTINGS = "model size config_overrides validation_share test_share windows"
 _TRAINER_SETTINGS = (
     "max_steps seed data_seed learning_rate lr_scheduler_type lr_scheduler_kwargs warmup_steps optim_args "
@@ -68,7 +72,7 @@ def check_settings(place: Path, before: dict[str, Any], now: dict[str, Any]) -> 
 def describe_run(run: RunArguments, corpus: Corpus, trainer: MusicTrainer) -> dict[str, Any]:
     """The record, less the command and the scores."""
     args, model, progress = trainer.args, trainer.model, trainer.progress
-    chosen = progress["settings"]
+    chosen, earlier = progress["settings"], progress.get("unrecorded_steps", 0)
     recipe = {
         "name": run.recipe,
         "optimizer": chosen["optim"],
@@ -99,7 +103,7 @@ def describe_run(run: RunArguments, corpus: Corpus, trainer: MusicTrainer) -> di
             "read": corpus.report.read,
             "left_out": dict(corpus.report.causes),
             "sequences": {split: len(pieces) for split, pieces in corpus.splits.items()},
-            "split": corpus.method,
+            "split": corpus.method + _UNRECORDED.format(earlier) * bool(earlier),
         },
         "recipe": recipe | ({"base_model": chosen["base_model"]} if run.base_model else {}),
         "hardware": describe_hardware(args),

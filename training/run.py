@@ -2,7 +2,6 @@
 
 import copy
 import math
-import shutil
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -79,10 +78,11 @@ def _trainer_arguments(args: TrainingArguments) -> TrainingArguments:
 def _train(
     run: RunArguments, args: TrainingArguments, output: Path, command: Sequence[str]
 ) -> dict[str, Any]:
+    seen = run_folder.contents(output)
     finished = run_folder.read_json(output / run_folder.RECORD) if run.resume else {}
     checkpoint = run_folder.checkpoint_to_resume(output, run.resume, args.resume_from_checkpoint)
     if not finished:
-        _check_output(run, output, checkpoint)
+        run_folder.check_start(output, checkpoint, run.base_model, run.overwrite_output_dir)
     source = str(checkpoint) if checkpoint else run.base_model
     tokenizer = models.make_tokenizer(run, source)
     set_seed(args.seed)
@@ -94,9 +94,9 @@ def _train(
 
     progress = run_folder.read_progress(checkpoint) if checkpoint else {}
     if checkpoint and not progress:  # it records no settings but the length of its run
-        args.max_steps = (
-            args.max_steps if args.max_steps > 0 else run_folder.read_state(checkpoint)["max_steps"]
-        )
+        state = run_folder.read_state(checkpoint)
+        progress = {"unrecorded_steps": state["global_step"]}
+        args.max_steps = args.max_steps if args.max_steps > 0 else state["max_steps"]
     examples = _training_examples(corpus, tokenizer, context, run, args)
     settings = record.settings(run, args, tokenizer, corpus)
     record.check_settings(checkpoint or output, (finished or progress).get("settings", {}), settings)
@@ -105,9 +105,10 @@ def _train(
         return finished
 
     args.distributed_state.wait_for_everyone()  # every process has seen the folder as it was
-    with run_folder.claim(output) if args.should_save else nullcontext():
+    with run_folder.claim(output, seen) if args.should_save else nullcontext():
         if args.should_save:
-            _prepare_output(output, checkpoint, corpus)
+            run_folder.clear_for(output, checkpoint)
+            _write_report(output, corpus)
         args.distributed_state.wait_for_everyone()
         trainer = MusicTrainer(
             muon=run.muon,
@@ -128,45 +129,19 @@ def _train(
     return finished
 
 
-def _is_own(checkpoint: Path | None, output: Path) -> bool:
-    return checkpoint is not None and checkpoint.resolve().parent == output.resolve()
-
-
-def _check_output(run: RunArguments, output: Path, checkpoint: Path | None) -> None:
-    if checkpoint and not run_folder.read_state(checkpoint):
-        raise FileNotFoundError(f"{checkpoint} is not a whole checkpoint")
-    if checkpoint and not (checkpoint / "scheduler.pt").is_file():
-        raise FileNotFoundError(f"{checkpoint} holds weights only; pass it as --base_model")
-    if run.base_model and Path(run.base_model).resolve().is_relative_to(output.resolve()):
-        raise FileExistsError(f"--base_model lies in {output}; choose another --output_dir")
-    occupied = (output / "config.json").exists() or run_folder.checkpoints(output)
-    if occupied and not (run.overwrite_output_dir or _is_own(checkpoint, output)):
-        raise FileExistsError(
-            f"{output} already holds a model; pass {'--resume or ' * (not run.resume)}--overwrite_output_dir"
-        )
-
-
 def _check_corpus(corpus: Corpus, name: str) -> None:
     empty = [split for split in ("train", "validation") if not len(corpus.splits[split])]
     if empty:
+        hint = "No music files were found. For a dataset, name its --column."
         lines = str(corpus.report).strip().splitlines()
         raise ValueError(
             f"{name}: the {empty[0]} split is empty: training needs at least two unrelated pieces, "
-            "one of them to validate on\n" + "\n".join(lines[:30])
+            "one of them to validate on\n"
+            + "\n".join(lines[:30] if corpus.report.read or corpus.report.problems else [hint])
         )
 
 
-def _prepare_output(output: Path, checkpoint: Path | None, corpus: Corpus) -> None:
-    """Remove what would be mistaken for part of this run. An earlier model stays until the new one is ready."""
-    (output / run_folder.RECORD).unlink(missing_ok=True)
-    state = run_folder.read_state(checkpoint) if checkpoint else {}
-    for step, path in reversed(run_folder.checkpoints(output).items()):
-        if not _is_own(checkpoint, output) or step > state["global_step"]:
-            run_folder.discard(path)
-    if checkpoint and not _is_own(checkpoint, output):
-        best = checkpoint.resolve().parent / f"checkpoint-{state.get('best_global_step')}"
-        if best.is_dir():
-            run_folder.move_in(shutil.copytree(best, output / run_folder.STAGING / best.name), output)
+def _write_report(output: Path, corpus: Corpus) -> None:
     report, place = corpus.report, output / "corpus_report.txt"
     place.write_text(str(report), encoding="utf-8", errors="backslashreplace")
     print(report.summary() + f"\nEach is named in {place}" * bool(report.problems))

@@ -52,6 +52,49 @@ def checkpoint_to_resume(output: Path, resume: bool, named: str | None) -> Path 
     return Path(named).expanduser() if named else None
 
 
+def contents(output: Path) -> list[Path]:
+    """The signs of a model: checkpoints, a config and a record."""
+    files = (output / "config.json", output / RECORD)
+    return [*checkpoints(output).values(), *filter(Path.exists, files)]
+
+
+def _is_own(checkpoint: Path | None, output: Path) -> bool:
+    return checkpoint is not None and checkpoint.resolve().parent == output.resolve()
+
+
+def check_start(output: Path, checkpoint: Path | None, base_model: str | None, overwrite: bool) -> None:
+    """Refuse a checkpoint that cannot be resumed, and a folder in which a model would be lost."""
+    if checkpoint and not read_state(checkpoint):
+        raise FileNotFoundError(f"{checkpoint} is not a whole checkpoint")
+    if checkpoint and not (checkpoint / "scheduler.pt").is_file():
+        raise FileNotFoundError(f"{checkpoint} holds weights only; pass it as --base_model")
+    if (
+        base_model
+        and Path(base_model).exists()
+        and Path(base_model).resolve().is_relative_to(output.resolve())
+    ):
+        raise FileExistsError(f"--base_model lies in {output}; choose another --output_dir")
+    if contents(output) and not (overwrite or _is_own(checkpoint, output)):
+        flags = "--resume or --overwrite_output_dir" if checkpoints(output) else "--overwrite_output_dir"
+        raise FileExistsError(f"{output} already holds a model; pass {flags}")
+
+
+def clear_for(output: Path, checkpoint: Path | None) -> None:
+    """Remove what would be mistaken for part of a run from here, and fetch that run's best checkpoint.
+
+    An earlier model stays until the new one is ready.
+    """
+    (output / RECORD).unlink(missing_ok=True)
+    state, own = read_state(checkpoint) if checkpoint else {}, _is_own(checkpoint, output)
+    for step, path in reversed(checkpoints(output).items()):
+        if not own or step > state["global_step"]:
+            discard(path)
+    if checkpoint and not own:
+        best = checkpoint.resolve().parent / f"checkpoint-{state.get('best_global_step')}"
+        if best.is_dir():
+            move_in(shutil.copytree(best, output / STAGING / best.name), output)
+
+
 def move_in(staged: Path, output: Path) -> None:
     """Give a finished file or folder its name in one step, once it is on the disk."""
     for path in (staged, *staged.rglob("*")):
@@ -72,14 +115,16 @@ def discard(checkpoint: Path) -> None:
 
 
 @contextmanager
-def claim(output: Path) -> Iterator[None]:
-    """Keep other runs out of the folder, and clear what a killed one left unfinished."""
+def claim(output: Path, seen: list[Path]) -> Iterator[None]:
+    """Keep other runs out of the folder, whose `contents` must be as `seen`. Clears what a killed one left."""
     output.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(output / ".lock").acquire(blocking=False)
     except Timeout:
         raise FileExistsError(f"another run is writing to {output}") from None
     with lock:
+        if contents(output) != seen:
+            raise FileExistsError(f"another run has just written to {output}")
         shutil.rmtree(output / STAGING, ignore_errors=True)
         yield
         shutil.rmtree(output / STAGING, ignore_errors=True)

@@ -37,6 +37,8 @@ class MusicTrainer(Trainer):
 
     def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
         if self.muon and self.optimizer is None:
+            if self.is_fsdp_enabled and not self.accelerator.is_fsdp2:
+                raise ValueError("Muon needs whole matrices: use FSDP version 2, or --optim adamw_torch")
             args = self.args
             betas = args.adam_beta1, args.adam_beta2
             self.optimizer = Muon(

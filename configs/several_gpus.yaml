@@ -1,0 +1,5 @@
+# One process for each GPU of one machine. Set their number with --num_processes.
+compute_environment: LOCAL_MACHINE
+distributed_type: MULTI_GPU
+num_machines: 1
+num_processes: 2

@@ -1,0 +1,91 @@
+import json
+import shutil
+import signal
+
+import pytest
+from transformers import AutoModel
+
+from ritornello.training import run_folder
+from tests.music import random_abc
+from tests.training.runs import SHORT_CONTEXT, command, in_processes, killed_at, train, weights
+
+FLAGS = (*SHORT_CONTEXT, "--max_steps", 6, "--save_steps", 3, "--eval_steps", 3)
+
+
+@pytest.mark.parametrize("model", ["tunesformer", "music-transformer"])
+def test_a_resumed_run_ends_with_the_same_weights_and_record(model, data, tmp_path):
+    whole = train(model, data, tmp_path / "a", *FLAGS)
+    resumed = train(
+        model, data, tmp_path / "b", *FLAGS, "--resume_from_checkpoint", tmp_path / "a/checkpoint-3"
+    )
+    assert weights(tmp_path / "a") == weights(tmp_path / "b")
+    assert (whole["recipe"], whole["validation"]) == (resumed["recipe"], resumed["validation"])
+
+
+def test_a_run_killed_again_and_again_while_saving_ends_with_the_same_weights(data, tmp_path):
+    flags = ["--config_overrides", "n_positions=128,resid_pdrop=0.2", "--resume", "--save_total_limit", 1]
+    flags += ["--max_steps", 8, "--save_steps", 2, "--eval_steps", 4]
+    whole, broken = (command("tunesformer", data, tmp_path / name, *flags) for name in ("whole", "broken"))
+    assert in_processes(killed_at, (whole, "nothing", "")) == [0]
+    for moment in (
+        ("open", "checkpoint-2/trainer_state.json"),
+        ("os.rename", ".saving/checkpoint-4"),
+        ("os.remove", "optimizer.pt"),
+        ("open", "checkpoint-8/progress.json"),
+        ("os.rename", "model/model.safetensors"),
+        ("os.rename", "model/run.json"),
+    ):
+        assert in_processes(killed_at, (broken, *moment)) == [-signal.SIGKILL], moment
+        for checkpoint in run_folder.checkpoints(tmp_path / "broken").values():
+            assert run_folder.read_progress(checkpoint) and (checkpoint / "optimizer.pt").exists()
+    assert in_processes(killed_at, (broken, "nothing", "")) == [0]
+    assert weights(tmp_path / "broken") == weights(tmp_path / "whole")
+    assert {path.name for path in (tmp_path / "broken").iterdir()} == {
+        path.name for path in (tmp_path / "whole").iterdir()
+    }
+
+
+def test_a_finished_run_is_left_alone_and_a_changed_one_is_refused(data, tmp_path, capsys):
+    data, output = shutil.copytree(data, tmp_path / "data"), tmp_path / "out"
+    record = train("tunesformer", data, output, *FLAGS, "--resume")
+    saved = (output / "model.safetensors").stat().st_mtime_ns
+    assert train("tunesformer", data, output, *FLAGS, "--resume") == record
+    assert "already finished" in capsys.readouterr().out
+    with pytest.raises(SystemExit, match="already holds a model"):
+        train("tunesformer", data, output, *FLAGS)
+    with pytest.raises(SystemExit, match="max_steps was 6 and is 9"):
+        train("tunesformer", data, output, *FLAGS, "--resume", "--max_steps", 9)
+
+    (output / "run.json").unlink()
+    with pytest.raises(SystemExit, match="transpose was 6 and is 0"):
+        train("tunesformer", data, output, *FLAGS, "--resume", "--transpose", 0)
+    with (
+        run_folder.claim(output, run_folder.contents(output)),
+        pytest.raises(SystemExit, match="another run"),
+    ):
+        train("tunesformer", data, output, *FLAGS, "--resume")
+    (data / "more.abc").write_text(random_abc(99))
+    with pytest.raises(SystemExit, match="the pieces or their split differ"):
+        train("tunesformer", data, output, *FLAGS, "--resume")
+    assert (output / "model.safetensors").stat().st_mtime_ns == saved
+
+    train("tunesformer", data, output, *SHORT_CONTEXT, "--max_steps", 1, "--overwrite_output_dir")
+    assert list(run_folder.checkpoints(output)) == [1]
+
+
+def test_resume_does_not_replace_a_model_from_elsewhere(data, tmp_path):
+    (tmp_path / "config.json").write_text("{}")
+    with pytest.raises(SystemExit, match="already holds a model"):
+        train("tunesformer", data, tmp_path, "--resume")
+
+
+def test_checkpoints_without_settings_resume_and_one_cut_short_is_passed_over(data, tmp_path):
+    train("tunesformer", data, tmp_path, *FLAGS)
+    expected = weights(tmp_path)
+    for name in ("run.json", "config.json", "checkpoint-3/progress.json", "checkpoint-6/trainer_state.json"):
+        (tmp_path / name).unlink()
+    state = run_folder.read_state(tmp_path / "checkpoint-3") | {"best_metric": None, "best_global_step": None}
+    (tmp_path / "checkpoint-3/trainer_state.json").write_text(json.dumps(state))
+    record = train("tunesformer", data, tmp_path, "--resume", "--size", "paper")
+    assert weights(tmp_path) == expected and "The first 3 steps" in record["data"]["split"]
+    assert AutoModel.from_pretrained(tmp_path).config.n_positions == 128
