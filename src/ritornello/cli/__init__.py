@@ -9,6 +9,7 @@ from ritornello.cli.app import app as web_app
 from ritornello.cli.console import working
 from ritornello.cli.convert import convert
 from ritornello.cli.evaluate import evaluate
+from ritornello.cli.experiment import experiment
 from ritornello.cli.generate import generate
 from ritornello.cli.inspect import inspect
 from ritornello.cli.publish import publish
@@ -20,6 +21,7 @@ for command in (generate, inspect, evaluate, working("Converting")(convert), wor
     app.command()(command)
 app.command("app")(web_app)
 app.add_typer(study, name="study")
+app.add_typer(experiment, name="experiment")
 
 
 def _print_version(asked: bool) -> None:
