@@ -83,5 +83,5 @@ def _caption(tune: Tune) -> str:
     facts = [f"{tonic} {MODE_NAMES[tune.key.mode]}", str(tune.meter) if tune.meter.beats else "free meter"]
     labels = [label for label in tune.labels if label]
     if 1 < len(labels) <= 16:
-        facts.append(" ".join(labels))
+        facts.append("\u2002".join(labels))
     return " \u00b7 ".join([*(text for letter, text in tune.credits if letter == "C"), *facts])

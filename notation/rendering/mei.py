@@ -21,7 +21,7 @@ from ritornello.notation.tune import Tune
 _DURATIONS = dict(zip(_TYPES, ("long", "breve", *(str(2**power) for power in range(11))), strict=True))
 _ACCIDENTALS = {-2: "ff", -1: "f", 0: "n", 1: "s", 2: "x"}
 _BEAT_GLYPHS = {2: "\ueca3", 4: "\ueca5", 8: "\ueca7"}
-_DOT_GLYPH = "\uecb7"
+_DOT_GLYPH = "\u2009\uecb7"
 _USUAL_TUPLETS = (Fraction(3, 2), Fraction(2, 3), Fraction(4, 3))  # their number alone says enough
 _IN_DOUBT = 3  # the sharps of no note, so the next on that line or space states its accidental
 

@@ -9,7 +9,7 @@ import gradio as gr
 
 from ritornello.app import views
 from ritornello.app.studio import NEW_SECONDS, PRIMER_SECONDS, TEMPERATURES, TITLE_CHARACTERS, Piece, Studio
-from ritornello.app.uploads import OPENING_BARS, UPLOAD_MEBIBYTES, read_opening
+from ritornello.app.uploads import UPLOAD_MEBIBYTES, read_opening
 
 _FORMS = ["AABA", "AABB", "AB", "ABA", "AA'BB'", "ABACA", "A4A'4B4A'4"]
 _KEYS = [
@@ -47,11 +47,10 @@ def _tune_tab(studio: Studio) -> None:
         with gr.Accordion("Start from your own opening", open=False):
             hint = "In ABC. If it has a K: or an M: line, that sets the key or the meter."
             opening = gr.Textbox(label="Opening", info=hint, placeholder="A | dAF DFA | B2 A", lines=4)
-            upload = _upload(f"Or {OPENING_BARS} bars from ABC or MusicXML")
+            upload = _upload("Or ABC or MusicXML")
         sampling = _sampling()
     inputs = [form, key, meter, chords, opening, title, *sampling]
-    empty = "Choose a form, a key and a meter. The score will appear here."
-    message = _result(studio.write_tune, button, inputs, empty)
+    message = _result(studio.write_tune, button, inputs, "Choose a form, a key and a meter.")
 
     def take_opening(path: str) -> tuple[Any, str]:
         try:
@@ -66,17 +65,17 @@ def _tune_tab(studio: Studio) -> None:
 def _piano_tab(studio: Studio) -> None:
     with gr.Column(scale=1, min_width=300):
         with gr.Group():
-            primer = _upload("Primer: MIDI, ABC or MusicXML")
+            primer = _upload("MIDI or a score")
             kept = gr.Slider(*PRIMER_SECONDS, value=10, step=1, label="Seconds of the primer")
             added = gr.Slider(*NEW_SECONDS, value=30, step=5, label="Seconds to add")
         button = gr.Button("Continue", variant="primary")
         sampling = _sampling()
-    empty = "Upload a primer, or let the model start from nothing. The piano roll will appear here."
-    _result(studio.play_piano, button, [primer, kept, added, *sampling], empty)
+    advice = "Upload a primer to continue, or let the model start from nothing."
+    _result(studio.play_piano, button, [primer, kept, added, *sampling], advice)
 
 
 def _upload(label: str) -> gr.File:
-    return gr.File(label=f"{label}, up to {UPLOAD_MEBIBYTES} MB", height=150)
+    return gr.File(label=f"{label}, up to {UPLOAD_MEBIBYTES} MB", height=170, elem_classes="upload")
 
 
 def _sampling() -> list[Any]:
@@ -87,11 +86,11 @@ def _sampling() -> list[Any]:
         return [temperature, gr.Textbox(label="Seed", info=hint, max_length=9)]
 
 
-def _result(make: Callable[..., Piece], button: gr.Button, inputs: list[Any], empty: str) -> gr.HTML:
+def _result(make: Callable[..., Piece], button: gr.Button, inputs: list[Any], advice: str) -> gr.HTML:
     """The column that shows what `make` returns when the button is pressed. Returns its place for messages."""
     with gr.Column(scale=3, min_width=320):
-        message = _html()
-        picture = _html(f'<p class="empty">{empty}</p>', "paper")
+        message = _html(views.notice([advice]))
+        picture = _html('<p class="empty">The music will appear here.</p>', "paper")
         with gr.Row(elem_classes="downloads"):
             downloads = {
                 extension: gr.DownloadButton(f"\u2193 {label}", visible=False, size="md", min_width=90)

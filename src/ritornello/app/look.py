@@ -32,6 +32,8 @@ header p {font-size: 1.2em; font-style: italic; color: var(--body-text-color-sub
 .notice {color: var(--body-text-color-subdued); overflow-wrap: anywhere}
 .notice.error {background: #fdecea; color: #7f1d1d; border-radius: 6px; padding: .8em 1em}
 .downloads {gap: .5em; white-space: nowrap}
+.html-container {padding: 0 !important}
+.block.upload {border: none !important}
 .plots {display: flex; flex-wrap: wrap; gap: 1em; padding: 1em; color: #444}
 .plots figure {flex: 1 1 18em; margin: 0}
 .plots img {width: 100%}

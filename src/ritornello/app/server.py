@@ -11,6 +11,11 @@ from ritornello.app.studio import PIANO_MODEL, TUNE_MODEL, Studio
 from ritornello.app.uploads import UPLOAD_MEBIBYTES
 
 _UPLOADS_ONLY = "This app takes uploaded files, and fetches no address."
+# Gradio's own message about too large a file would show the file's name as HTML.
+_PLAIN_FILE_NAMES = """<script>{
+const given = Object.getOwnPropertyDescriptor(File.prototype, "name").get;
+Object.defineProperty(File.prototype, "name", {get() { return given.call(this).replace(/[<>]/g, "_"); }});
+}</script>"""
 
 
 def launch(
@@ -45,6 +50,7 @@ def launch(
         app_kwargs={"dependencies": [Depends(_refuse_addresses_as_files)]},
         theme=look.THEME,
         css=look.CSS,
+        head=_PLAIN_FILE_NAMES,
     )
     return blocks
 

@@ -13,6 +13,7 @@ from huggingface_hub import SpaceCardData
 import ritornello
 from ritornello.app.studio import PIANO_MODEL, TUNE_MODEL, Studio
 from ritornello.checkpoints import NAMES
+from ritornello.hub_cards.model_repository import RECORDS
 
 _FOLDERS = ("checkpoints", "evaluation", "generation", "hub_cards", "modeling", "notation", "tokenization")
 _PROGRAM = """import os
@@ -53,12 +54,8 @@ def _fill(folder: Path, models: dict[str, str]) -> None:
     for place, model in models.items():
         if model not in NAMES and Path(model).is_dir():
             (folder / place).mkdir()
-            for path in (
-                *Path(model).glob("*.json"),
-                *Path(model).glob("*.safetensors"),
-                *Path(model).glob("*.md"),
-            ):
-                if path.name != "run.json":  # it names the trainer's own folders
+            for pattern in ("*.json", "*.safetensors", *RECORDS):  # and so no training checkpoint
+                for path in Path(model).glob(pattern):
                     shutil.copyfile(path, folder / place / path.name)
             models[place] = place
     installed = distribution("ritornello")

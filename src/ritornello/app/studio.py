@@ -14,6 +14,7 @@ TUNE_MODEL, PIANO_MODEL = "tunesformer-folk", "music-transformer-pop"
 TEMPERATURES, PRIMER_SECONDS, NEW_SECONDS = (0.5, 1.5), (1, 30), (5, 120)
 TEXT_CHARACTERS, TITLE_CHARACTERS = 4000, 100
 
+_FIELDS = {"K": "key", "M": "meter"}
 _PRIMER_TOKENS, _NEW_TOKENS = 4096, 8192
 
 
@@ -63,6 +64,10 @@ class Studio:
             chords=bool(chords) if chords or '"' not in opening else None,
         )
         assert isinstance(tune, Tune)
+        if fields:
+            remarks.append(
+                f"The opening sets the {' and the '.join(_FIELDS[one] for one in sorted(set(fields)))}."
+            )
         credits = [("T", title or tune.title or f"Tune {seed}"), *tune.credits[1:]]
         return Piece(Tune(tune.bars, credits, tune.order), seed, remarks)
 
@@ -98,7 +103,7 @@ def _sample(pipeline: Any, prompt: Any, temperature: float, seed_text: str, **ke
     _check("the temperature", temperature, TEMPERATURES)
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
         [result] = pipeline(prompt, seed=seed, temperature=float(temperature), **keywords)
-    remarks = [str(warning.message) for warning in caught]
+    remarks = [str(warning.message) for warning in caught if issubclass(warning.category, UserWarning)]
     if result["finish_reason"] == "length":
         remarks.append("It is cut at the length limit, so it has no ending.")
     return Piece(result["music"], seed, remarks)

@@ -16,7 +16,7 @@ from ritornello.notation.rendering.page import draw, figure, page
 from ritornello.notation.rendering.sound import mp3_bytes
 
 DOWNLOADS = {
-    ".html": "Printable page",
+    ".html": "Page",
     ".mid": "MIDI",
     ".wav": "WAV",
     ".musicxml": "MusicXML",

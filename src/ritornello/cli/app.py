@@ -39,7 +39,7 @@ def app(
         else:
             served = launch(tune_model, piano_model, host=host, port=port, open_browser=open_browser)
     if space:
-        say(f"Wrote {space}. Publish it with: hf upload YOUR_NAME/ritornello FOLDER . --repo-type space")
+        say(f"Wrote {space}. To publish it, run there: hf upload YOUR_NAME/ritornello . --repo-type space")
     else:
         say(f"Ritornello is at {served.local_url} until you press Ctrl-C.")
         served.block_thread()

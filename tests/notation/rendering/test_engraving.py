@@ -82,7 +82,7 @@ def test_parts_are_written_out_in_their_order():
 
 def test_tempo_is_in_the_meters_beat_and_repeats_are_counted():
     drawn = picture(tune("|:A6::|[M:2/2][Q:1/4=90]A8|]", f"Q:3/8=110\n{JIG}"))
-    assert [words(mark) for mark in find(drawn, "tempo")] == ["\ueca5\uecb7 = 110", "\ueca3 = 45"]
+    assert [words(mark) for mark in find(drawn, "tempo")] == ["\ueca5 \uecb7 = 110", "\ueca3 = 45"]
     assert [words(mark) for mark in find(drawn, "dir")] == ["3 times"]
 
 

@@ -83,3 +83,9 @@ def test_chord_symbols_are_heard_when_asked_for(chords, tmp_path):
         assert strength(second, rate, melody) > 0.5
         assert (strength(second, rate, third) > 0.05) == chords
     assert len(read_midi(tmp_path / "tune.mid")) == (20 if chords else 4)
+
+
+def test_an_excerpt_has_the_notes_struck_in_it():
+    music = Performance([(0, 60, 5, 80), (2, 62, 1, 70), (3, 64, 5, 60), (4, 65, 1, 50)])
+    assert music.excerpt(2, 4) == Performance([(0, 62, 1, 70), (1, 64, 1, 60)])
+    assert music.seconds == 8
