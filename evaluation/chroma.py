@@ -5,11 +5,11 @@ import threading
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from ritornello.evaluation.pieces import Input, Recording, as_music, as_performance
 from ritornello.evaluation.similarity import CHROMA_RATE, check_seconds
 from ritornello.notation import NotationError, Performance
+from ritornello.notation.compiling import compiled
 
 _SAMPLE_RATE, _HOP, _WINDOW = 22_050, 2205, 4410
 _TAIL_SECONDS = 3.0
@@ -83,7 +83,7 @@ def _profiles(piano: Piano, octaves: np.ndarray) -> np.ndarray:
     return (powers[..., None] * np.exp(-0.5 * (distances / blurs[..., None]) ** 2)).sum(axis=1)
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _add_notes(
     power: np.ndarray,
     onsets: np.ndarray,
@@ -106,7 +106,7 @@ def _add_notes(
                 break
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _add_echo(power: np.ndarray, echo: float, fade: float) -> None:
     room = np.zeros(12)
     for frame in range(len(power)):

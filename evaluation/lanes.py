@@ -10,8 +10,10 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import extending, njit, types
+from numba import extending, types
 from numba.extending import models, overload, register_model
+
+from ritornello.notation.compiling import compiled
 
 WIDTH = 8
 
@@ -101,7 +103,7 @@ def _plus(one: Any, other: Any) -> Any:
     return (lambda one, other: _add(one, other)) if one == _LANES else None
 
 
-@njit(cache=True)
+@compiled()
 def new_lanes(count: int) -> np.ndarray:
     """An uninitialised array of shape (count, WIDTH), each row on a cache line of its own."""
     block = np.empty((count + 1) * WIDTH)

@@ -15,9 +15,9 @@ Scores are summed in the textbook's order and ties are broken as the reference b
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from ritornello.evaluation.lanes import WIDTH, any_above, if_above, load, new_lanes, spread, store
+from ritornello.notation.compiling import compiled
 
 _ROW = 2.0**24  # a tally is rows * _ROW + cells
 _STEP = _ROW + 1
@@ -25,7 +25,7 @@ _SLACK = 1e-7  # bounds are summed in another order than scores, so they differ 
 _NEVER = -np.inf
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def fill_fitness(
     matrix: np.ndarray,
     columns: np.ndarray,
@@ -93,21 +93,21 @@ def fill_fitness(
                 _note_best(best, bands, length, fitness[length - 1, start])
 
 
-@njit(cache=True)
+@compiled()
 def _note_best(best: np.ndarray, bands: np.ndarray, length: int, fitness: float) -> None:
     for band in range(len(bands)):
         if bands[band, 0] <= length <= bands[band, 1]:
             best[band] = max(best[band], fitness)
 
 
-@njit(cache=True)
+@compiled()
 def _fitness(score: float, tally: float, length: int, frames: int) -> float:
     rows, cells = divmod(tally, _ROW)
     quality, coverage = (score - length) / cells, (rows - length) / frames
     return 2 * quality * coverage / (quality + coverage + 1e-16)
 
 
-@njit(cache=True)
+@compiled()
 def _fill_gains(columns: np.ndarray, last_end: int, span: int, toll: float, gains: np.ndarray) -> None:
     """`gains[k, row]`: the most that a path can add after column `last_end - k`, on its way to any end.
 
@@ -124,7 +124,7 @@ def _fill_gains(columns: np.ndarray, last_end: int, span: int, toll: float, gain
         near, far = far, near
 
 
-@njit(cache=True)
+@compiled()
 def _arrivals(columns: np.ndarray, first_start: int, last_start: int, last_end: int) -> np.ndarray:
     """For each row, the best path that ends in it, from any of the starts to any of the ends."""
     frames = len(columns)
@@ -142,7 +142,7 @@ def _arrivals(columns: np.ndarray, first_start: int, last_start: int, last_end: 
     return arrivals
 
 
-@njit(cache=True)
+@compiled()
 def _score_bound(
     columns: np.ndarray, gains: np.ndarray, start: int, width: int, bonus: float, from_row: np.ndarray
 ) -> float:
@@ -162,13 +162,13 @@ def _score_bound(
     return two_or_more
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _better(score: Any, tally: Any, other_score: Any, other_tally: Any) -> tuple[Any, Any]:
     """In each lane the higher score and its tally; the first, in a tie."""
     return if_above(other_score, score, other_score, score), if_above(other_score, score, other_tally, tally)
 
 
-@njit(cache=True)
+@compiled()
 def _best_families(
     matrix: np.ndarray,
     columns: np.ndarray,

@@ -1,11 +1,11 @@
 """The enhanced self-similarity matrix of a chromagram."""
 
 import numpy as np
-from numba import njit
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from ritornello.notation import limits
+from ritornello.notation.compiling import compiled
 
 CHROMA_RATE = 10
 FRAME_RATE = 2
@@ -68,7 +68,7 @@ def _resampling(old: int, new: int) -> np.ndarray:
     return np.maximum(np.round(np.arange(1, new + 1) / new * old) - 1, 0).astype(np.uint32)
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _smooth_diagonals(
     features: np.ndarray,
     stretched: tuple[np.ndarray, ...],
@@ -113,7 +113,7 @@ def _smooth_diagonals(
                 _raise(matrix[row - reach], best[reach:], restored[tempo])
 
 
-@njit(cache=True)
+@compiled()
 def _raise(cells: np.ndarray, values: np.ndarray, places: np.ndarray) -> None:
     for at in range(len(cells)):
         cells[at] = max(cells[at], values[places[at]])

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
 from ritornello.generation import rhythms
 from ritornello.generation.writer import Steps, Writer
 from ritornello.notation.abc.grammar import ACCIDENTALS
@@ -21,6 +23,7 @@ _SYMBOLS = tuple(
     for quality in _QUALITIES
     for bass in ("", *(f"/{bass}" for bass in _ROOTS))
 )
+_AMPLE = 100  # tokens; more than any figure and the end of its bar need
 _LONGEST_SYMBOL = max(map(len, _SYMBOLS))
 
 
@@ -34,18 +37,39 @@ def _trie(texts: tuple[str, ...]) -> dict[str, Any]:
     return root
 
 
+@lru_cache(maxsize=16384)
+def _offers(node: rhythms.Node, mark: str, tied: str, closing: str, room: int) -> dict[str, str]:
+    """Each token that may come next in a bar, with its step in the graph. An octave `mark` takes no step."""
+    offers = {mark: ""} if mark and node.cost < room else {}
+    for step, child in node.edges.items():
+        spare = room - rhythms.COSTS.get(step, 1) - child.cost
+        if spare < 0 and spare + node.cost < room:  # the cheapest way on is always open
+            continue
+        if step == rhythms.PITCH:
+            offers |= dict.fromkeys(_LETTERS + _SIGNS * (spare > 0), step)
+        else:
+            first = {rhythms.TIED_PITCH: tied, rhythms.SYMBOL: '"'}.get(step, step)
+            offers[closing if step in (rhythms.END, rhythms.TIED_END) else first] = step
+    return offers
+
+
+@lru_cache(maxsize=4096)
+def _ids(tokens: tuple[str, ...]) -> np.ndarray:
+    return np.array([IDS[token] for token in tokens])
+
+
 class AbcWriter(Writer):
     def say(self, text: str) -> None:
         """Write what needs no choice."""
-        self.ids += [IDS[token] for token in split_tokens(text)]
+        self.ids += map(IDS.__getitem__, split_tokens(text))
 
     def text_from(self, start: int) -> str:
         return "".join(TOKENS[index] for index in self.ids[start:])
 
     def pick(self, tokens: Iterable[str]) -> Steps[str]:
         """Write one of some tokens."""
-        allowed = [IDS[token] for token in tokens]
-        self.ids.append(allowed[0] if len(allowed) == 1 else (yield allowed))
+        offered = tuple(tokens)
+        self.ids.append(IDS[offered[0]] if len(offered) == 1 else (yield _ids(offered)))
         return TOKENS[self.ids[-1]]
 
     def choose(self, texts: tuple[str, ...]) -> Steps[str]:
@@ -62,17 +86,7 @@ class AbcWriter(Writer):
         """
         node, mark = rhythms.start(place), ""
         while node.edges:
-            room = stop - len(self.ids)
-            offers = {mark: ""} if mark and node.cost < room else {}
-            for step, child in node.edges.items():
-                spare = room - rhythms.COSTS.get(step, 1) - child.cost
-                if spare < 0 and spare + node.cost < room:  # the cheapest way on is always open
-                    continue
-                if step == rhythms.PITCH:
-                    offers |= dict.fromkeys(_LETTERS + _SIGNS * (spare > 0), step)
-                else:
-                    first = {rhythms.TIED_PITCH: tied[:1], rhythms.SYMBOL: '"'}.get(step, step)
-                    offers[closing if step in (rhythms.END, rhythms.TIED_END) else first] = step
+            offers = _offers(node, mark, tied[:1], closing, min(stop - len(self.ids), _AMPLE))
             token = yield from self.pick(offers)
             step, mark = offers[token], ""
             if not step:

@@ -21,7 +21,6 @@ from ritornello.notation.abc.writer import (
 from ritornello.notation.form_request import CONTRAST, MOST_BARS, VARIATION
 from ritornello.notation.score import DOUBLE_BAR, END_REPEAT, Bar, Event
 from ritornello.notation.theory import QUARTER
-from ritornello.tokenization.abc_tokenizer import IDS
 from ritornello.tokenization.control_codes import code, counts_bars
 
 _BAR_TRIES, _LAST_BAR_TRIES = 6, 12
@@ -53,7 +52,7 @@ class _Faults(NamedTuple):
     missed_levels: int
     ends_off_the_tonic: bool
     drift: float
-    model_would_go_on: bool
+    model_would_go_on: bool = False
 
 
 class BarWriter(CodeWriter):
@@ -68,9 +67,7 @@ class BarWriter(CodeWriter):
         return self.plan.counts.start - 1
 
     def bias(self) -> dict[int, float]:
-        return {
-            IDS[token]: nats for token, nats in self.pressure.bias(len(self.ids) - self.bar_start).items()
-        }
+        return self.pressure.bias(len(self.ids) - self.bar_start)
 
     def write_bar(self, index: int, total: int, aims: list[steering.Aim]) -> Steps[None]:
         slot, opening = self._slot(index, total), self.request.opening
@@ -100,18 +97,24 @@ class BarWriter(CodeWriter):
         # A bar is good enough if it keeps the section on course, or does its share of the way back.
         enough = steering.drift(aims, done, total) * (1 - 1 / (total - len(done)))
 
+        judged: dict[BarText, _Faults] = {}
+
         def faults(candidate: _Candidate) -> _Faults:
+            if candidate.canonical not in judged:
+                judged[candidate.canonical] = judge(candidate)
+            return judged[candidate.canonical]._replace(model_would_go_on=not candidate.closes)
+
+        def judge(candidate: _Candidate) -> _Faults:
             bars = [*done, candidate.canonical]
             classes = [event.pitches[-1].midi % 12 for event in candidate.events if event.pitches]
             return _Faults(
                 len(steering.misses(aims, bars)) if is_last else 0,
                 ends_tune and classes[-1:] != [self.context.key.tonic_class],
                 max(0, steering.drift(aims, bars, total) - enough),
-                not candidate.closes,
             )
 
         copies = sorted(self._copies(aims, len(done), slot), key=faults)[:1]
-        by_chance = steering.drift(aims, done, total, next_by_chance=True) - enough
+        by_chance = steering.drift(aims, done, total, next_by_chance=True) - enough if copies else 0
         if (
             copies
             and by_chance > 0
@@ -134,9 +137,10 @@ class BarWriter(CodeWriter):
             if is_last and self.resample and not any(found):
                 candidate = candidate._replace(closes=(yield from self._model_would_close()))
             candidates = [candidate, *candidates]
-            too_like = [
-                aim for aim in aims if steering.overshoot(aim, [*done, candidate.canonical], total) > 0
-            ]
+            if any(found) or not candidate.closes:
+                too_like = [
+                    aim for aim in aims if steering.overshoot(aim, [*done, candidate.canonical], total) > 0
+                ]
             pressure.change(_PUSH * bool(too_like) if found.drift else -_RELIEF)
             if candidate.closes and not any(found):
                 break

@@ -24,7 +24,7 @@ class _Follower:
     def allowed(self) -> Sequence[int]:
         if self.seen < len(self.writer.ids):
             return self.writer.ids[self.seen : self.seen + 1]
-        return () if self.asked is None else self.asked
+        return () if self.asked is None else self.asked.tolist()
 
     def follow(self, token: int) -> bool:
         if token not in self.allowed():

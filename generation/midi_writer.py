@@ -34,12 +34,14 @@ class MidiGrammar:
     """Follows a piece token by token, and says what may come next."""
 
     def __init__(self, notation: str) -> None:
-        _, self.kinds, self.values = v.vocabulary(notation)
+        _, kinds, values = v.vocabulary(notation)
+        self.kinds, self.values = kinds.tolist(), values.tolist()
+        self.durations = np.flatnonzero(kinds == v.DURATION)  # shortest first
         self.has_durations = notation == "duration"
         self.time = self.notes = self.held = 0
         self.last = v.START
         self.sounding = np.zeros(128, int)
-        self.struck = np.zeros(128, int)
+        self.struck: dict[int, int] = {}
 
     def is_inside_note(self, token: int) -> bool:
         return self.kinds[token] == v.VELOCITY or self._needs_duration(token)
@@ -55,11 +57,12 @@ class MidiGrammar:
         self.last = token
         if kind == v.TIME_SHIFT:
             self.time += value
-            self.struck[:] = 0
+            self.struck.clear()
         elif kind == v.NOTE_ON:
             self.notes, self.held = self.notes + 1, 0
-            self.struck[value] += 1
-            self.sounding[value] += not self.has_durations
+            self.struck[value] = self.struck.get(value, 0) + 1
+            if not self.has_durations:
+                self.sounding[value] += 1
         elif kind == v.NOTE_OFF:
             self.sounding[value] = max(0, self.sounding[value] - 1)
         elif kind == v.DURATION:
@@ -67,21 +70,25 @@ class MidiGrammar:
 
     def allowed(self, tokens_left: float, steps_left: float, may_end: bool) -> np.ndarray:
         """No note is begun that the tokens left cannot finish, and none lasts past the steps left."""
-        kinds, values = self.kinds, self.values
         if self._needs_duration(self.last):
             longest = min(steps_left - self.held, v.LONGEST_DURATION - (tokens_left < 2))
-            return np.flatnonzero((kinds == v.DURATION) & (values <= max(longest, 0)))
-        mask = np.zeros(len(kinds), bool)
-        after_velocity = kinds[self.last] == v.VELOCITY
-        if after_velocity or (steps_left > 0 and tokens_left > self.has_durations):
-            mask[:128] = self.struck < _UNISONS
-        if not after_velocity or not mask.any():
-            if mask.any() and tokens_left > 1 + self.has_durations:
-                mask |= kinds == v.VELOCITY
-            mask |= (kinds == v.TIME_SHIFT) & (values <= steps_left)
-            mask[128:256] = self.sounding > 0
+            return self.durations[: int(max(longest, 0)) + 1]
+        mask = np.zeros(len(self.kinds), bool)
+        after_velocity = self.kinds[self.last] == v.VELOCITY
+        spent = [pitch for pitch, strikes in self.struck.items() if strikes >= _UNISONS]
+        may_strike = len(spent) < 128 and (
+            after_velocity or (steps_left > 0 and tokens_left > self.has_durations)
+        )
+        mask[:128] = may_strike
+        for pitch in spent:
+            mask[pitch] = False
+        if not (after_velocity and may_strike):
+            mask[v.FIRST_VELOCITY : v.END] = may_strike and tokens_left > 1 + self.has_durations
+            mask[v.FIRST_SHIFT : v.FIRST_SHIFT + int(max(0, min(steps_left, v.LONGEST_SHIFT)))] = True
+            if not self.has_durations:
+                mask[v.FIRST_RELEASE : v.FIRST_SHIFT] = self.sounding > 0
             mask[v.END] = may_end and self.notes > 0
-        return np.flatnonzero(mask)
+        return mask.nonzero()[0]
 
 
 class MidiWriter(Writer):
@@ -124,11 +131,11 @@ class MidiWriter(Writer):
                 allowed = grammar.allowed(self.most - new, steps_left, may_end)
             else:
                 allowed = np.flatnonzero(
-                    (may_end | (np.arange(len(grammar.kinds)) != v.END)) & (steps_left > 0)
+                    (may_end | (np.arange(self.tokenizer.vocab_size) != v.END)) & (steps_left > 0)
                 )
             if not len(allowed):
                 return
-            self.ids.append((yield allowed))  # type: ignore[misc]
+            self.ids.append((yield allowed))
             grammar.follow(self.ids[-1])
 
     def outcome(self) -> tuple[Performance, str]:

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from transformers import AutoTokenizer, Pipeline
 
-from ritornello.generation import sampling
+from ritornello.generation import paths, sampling
 from ritornello.generation.midi_writer import MidiWriter, primer_ids
 from ritornello.generation.request import prompt_text, read_request
 from ritornello.generation.tune_writer import TuneWriter
@@ -22,7 +22,7 @@ Result = dict[str, Any]
 _TUNE_KEYWORDS = ("form", "key", "meter", "chords")
 _MIDI_KEYWORDS = ("primer_tokens", "seconds", "min_new_tokens")
 _PIECE_KEYWORDS = ("constrained", "max_new_tokens", "max_length")
-_RUN_KEYWORDS = ("seed", "num_return_sequences", "batch_size", *sampling.KEYWORDS)
+_RUN_KEYWORDS = ("seed", "num_return_sequences", "batch_size", "fast", "precision", *sampling.KEYWORDS)
 _NO_EFFECT = ("num_workers", "pad_token_id", "use_cache")
 _ROWS = 16
 _UNAIDED_TOKENS = 4096
@@ -58,6 +58,10 @@ class MusicGenerationPipeline(Pipeline):
         if options.pop("num_beams", 1) != 1:
             raise ValueError(
                 "the pipeline samples, and has no beam search; use generate with a constraint for that"
+            )
+        if options.get("precision", "int8") not in paths.PRECISIONS:
+            raise ValueError(
+                f"precision must be {' or '.join(paths.PRECISIONS)}, not {options['precision']!r}"
             )
         own = _TUNE_KEYWORDS if isinstance(self.tokenizer, AbcTokenizer) else _MIDI_KEYWORDS
         for name, value in options.items():
@@ -146,11 +150,16 @@ class MusicGenerationPipeline(Pipeline):
     def _generate(
         self, makers: Iterable[Callable[[], Writer]], run: dict[str, Any]
     ) -> Iterator[list[Result]]:
-        saved = self.model.generation_config.to_diff_dict()
-        settings = {name: saved[name] for name in sampling.KEYWORDS if name in saved} | run
+        saved = vars(self.model.generation_config)
+        settings = {name: saved[name] for name in sampling.KEYWORDS if saved.get(name) is not None} | run
         if not saved.get("do_sample"):
             settings = {"top_p": 0.9} | settings
         sampler = sampling.Sampler(settings)
+        # Greedy decoding would turn the least rounding into another piece.
+        path = {
+            "fast": run.get("fast", True),
+            "precision": run.get("precision", paths.PRECISIONS[sampler.greedy]),
+        }
         seed = run.get("seed")
         seed = int(torch.randint(2**62, ()).item() if seed is None else seed)
         each, rows = run.get("num_return_sequences", 1), run.get("batch_size") or self._batch_size or _ROWS
@@ -159,19 +168,23 @@ class MusicGenerationPipeline(Pipeline):
         )
         results: list[Result] = []
         while batch := list(islice(jobs, rows)):
-            results += self.postprocess(self._forward(batch, sampler=sampler))
+            results += self.postprocess(self._forward(batch, sampler=sampler, **path))
             while len(results) >= each:
                 yield results[:each]
                 del results[:each]
 
-    def _forward(self, batch: Any, sampler: Any = None) -> list[Writer]:
+    def _forward(self, batch: Any, sampler: Any = None, **path: Any) -> list[Writer]:
         writers, seeds = zip(*batch, strict=True)
-        was_training = self.model.training
+        in_training = [module for module in self.model.modules() if module.training]
         try:
+            if in_training:
+                self.model.eval()
             with self.device_placement():
-                sampling.sample(self.model.eval(), writers, seeds, sampler)
+                decoder = paths.decoder_for(self.model, len(writers), **path)
+                sampling.sample(decoder, writers, seeds, sampler)
         finally:
-            self.model.train(was_training)
+            for module in in_training:
+                module.training = True
         return list(writers)
 
     def postprocess(self, writers: Any) -> list[Result]:
@@ -197,7 +210,7 @@ def _tokenizer_for(model: Any, tokenizer: Any) -> AbcTokenizer | MidiTokenizer:
         and config.vocab_size == len(TOKENS)
         and not isinstance(tokenizer, AbcTokenizer)
     ):
-        return AbcTokenizer()
+        return AbcTokenizer(getattr(config, "placement", "GP"))
     if tokenizer is None and config.name_or_path:  # the pipeline was given a loaded model
         tokenizer = AutoTokenizer.from_pretrained(config.name_or_path)
     if not isinstance(tokenizer, AbcTokenizer | MidiTokenizer) or config.vocab_size != tokenizer.vocab_size:

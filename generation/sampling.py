@@ -1,13 +1,12 @@
 """The sampling loop."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
 import transformers
 
-from ritornello.generation.decoder import Decoder
 from ritornello.generation.writer import Writer
 
 # Each keyword's processor, in the order in which `generate` applies them, and the value that turns it off.
@@ -24,63 +23,70 @@ _PROCESSORS = {
     "epsilon_cutoff": (transformers.EpsilonLogitsWarper, 0),
     "eta_cutoff": (transformers.EtaLogitsWarper, 0),
 }
+_READ_IDS = ("repetition_penalty", "no_repeat_ngram_size", "bad_words_ids")
 KEYWORDS = ("do_sample", "logits_processor", *_PROCESSORS)
-
-
-class Question(NamedTuple):
-    writer: Writer
-    logits: torch.Tensor
-    allowed: Sequence[int] | None
-    random: np.random.Generator
 
 
 class Sampler:
     """Picks a token among those allowed, by the sampling keywords of `generate`."""
 
     def __init__(self, settings: dict[str, Any]) -> None:
-        self.greedy = settings.get("do_sample") is False
-        self.processors = list(settings.get("logits_processor") or ())
-        for name, (processor, off) in _PROCESSORS.items():
-            value = settings.get(name)
-            if value is not None and value != off:
-                self.processors.append(
-                    processor(float(value) if name in ("temperature", "repetition_penalty") else value)
-                )
-        self.reads_ids = any(
-            settings.get(name)
-            for name in ("logits_processor", "repetition_penalty", "no_repeat_ngram_size", "bad_words_ids")
-        )
+        from ritornello.generation import drawing  # numba is slow to import
 
-    def pick(self, questions: Sequence[Question]) -> list[int]:
-        """A token for each question."""
-        if self.reads_ids and len(questions) > 1:  # rows differ in length, so they cannot share a tensor
-            return [token for question in questions for token in self.pick([question])]
-        logits = torch.stack([question.logits for question in questions]).numpy()
-        if np.isnan(logits).any():
+        self.drawing, self.greedy = drawing, settings.get("do_sample") is False or settings.get("top_k") == 1
+        chosen = {
+            name: float(value) if name in ("temperature", "repetition_penalty") else value
+            for name, (_, off) in _PROCESSORS.items()
+            if (value := settings.get(name)) is not None and value != off
+        }
+        self.processors = list(settings.get("logits_processor") or ())
+        is_usual = not self.processors and chosen.keys() <= {"temperature", "top_p"}
+        processors = [_PROCESSORS[name][0](value) for name, value in chosen.items()]  # they check the values
+        self.temperature, self.top_p = 1.0, 1.0
+        if is_usual:
+            self.temperature, self.top_p = chosen.get("temperature", 1.0), float(chosen.get("top_p", 1))
+        else:
+            self.processors += processors
+        self.reads_ids = bool(settings.get("logits_processor")) or not chosen.keys().isdisjoint(_READ_IDS)
+
+    def pick(
+        self, writer: Writer, logits: np.ndarray, allowed: np.ndarray | None, random: np.random.Generator
+    ) -> int:
+        """`logits` may be overwritten."""
+        allowed = np.arange(len(logits)) if allowed is None else allowed
+        temperature = 1 + writer.heat
+        for token, bias in writer.bias().items():
+            logits[token] += bias * temperature
+        if self.processors:
+            logits, temperature = self._process(writer, logits / temperature, allowed), 1.0
+        token = self.drawing.draw(
+            logits, allowed, temperature * self.temperature, self.top_p, random.random()
+        )
+        if token == self.drawing.NOT_A_NUMBER:
             raise ValueError(
                 "the model's output is not a number: its weights are damaged, or its training diverged"
             )
+        return int(allowed[logits[allowed].argmax()]) if self.greedy else token
+
+    def _process(self, writer: Writer, logits: np.ndarray, allowed: np.ndarray) -> np.ndarray:
         scores = np.full_like(logits, -np.inf)
-        for row, (writer, _, allowed, _) in enumerate(questions):
-            offered = slice(None) if allowed is None else allowed
-            scores[row, offered] = logits[row, offered] / (1 + writer.heat)
-            for token, bias in writer.bias().items():
-                scores[row, token] += bias
-        ids = torch.tensor([questions[0].writer.ids]) if self.reads_ids else None
-        warped = torch.tensor(scores)
+        scores[allowed] = logits[allowed]
+        ids, warped = torch.tensor([writer.ids]) if self.reads_ids else None, torch.tensor(scores[None])
         for processor in self.processors:
             warped = processor(ids, warped)
-        # Where a ban leaves nothing, the rules of the music come first.
-        scores = np.where(warped.numpy().max(1, keepdims=True) > -np.inf, warped.numpy(), scores)
-        if self.greedy:
-            return scores.argmax(1).tolist()
-        weights = np.cumsum(np.exp(scores - scores.max(1, keepdims=True), dtype=float), axis=1)
-        draws = np.array([question.random.random() for question in questions]) * weights[:, -1]
-        return (weights <= draws[:, None]).sum(1).tolist()
+        result = warped[0].float().numpy()
+        return (
+            result if result[allowed].max() > -np.inf else scores
+        )  # a ban gives way to the rules of the music
 
 
 @torch.inference_mode()
-def sample(model: Any, writers: Sequence[Writer], seeds: Sequence[Sequence[int]], sampler: Sampler) -> None:
+def sample(
+    new_decoder: Callable[[list[Writer]], Any],
+    writers: Sequence[Writer],
+    seeds: Sequence[Sequence[int]],
+    sampler: Sampler,
+) -> None:
     """Let the model answer each writer's questions until all have finished."""
     steps = {writer: writer.steps() for writer in writers}
     randoms = {writer: np.random.default_rng(seed) for writer, seed in zip(writers, seeds, strict=True)}
@@ -89,13 +95,12 @@ def sample(model: Any, writers: Sequence[Writer], seeds: Sequence[Sequence[int]]
         for allowed in steps[writer]:
             asked[writer] = allowed
             break
-    decoder = Decoder(model, list(asked))
+    decoder = new_decoder(list(asked))
     while decoder.rows:
-        questions = [
-            Question(writer, logits, asked[writer], randoms[writer]) for writer, logits in decoder.advance()
-        ]
-        for (writer, *_), token in zip(questions, sampler.pick(questions) if questions else (), strict=True):
+        for writer, logits in decoder.advance():
             try:
-                asked[writer] = steps[writer].send(token)
+                asked[writer] = steps[writer].send(
+                    sampler.pick(writer, logits, asked[writer], randoms[writer])
+                )
             except StopIteration:
                 decoder.drop(writer)

@@ -1,13 +1,14 @@
 """Judges, bar by bar, whether a section is on its way to the similarities that were asked of it."""
 
-from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
+from string import ascii_letters
 from typing import NamedTuple
 
 from ritornello.notation.abc.writer import BAR_LINE, BarText
 from ritornello.notation.form import section_text, similarity
 from ritornello.notation.form_request import CONTRAST, VARIATION
+from ritornello.tokenization.abc_tokenizer import IDS
 
 _CHANCE = 0.45  # the share of their text that unrelated bars have in common: mostly spaces and bar lines
 LOWEST_IN_REACH = 3
@@ -84,19 +85,21 @@ class Pressure:
     def change(self, nats: float) -> None:
         self.nats = min(max(self.nats + nats, 0), _MOST_PRESSURE)
 
-    def bias(self, offset: int) -> dict[str, float]:
-        """For the character at `offset` in the bar."""
+    def bias(self, offset: int) -> dict[int, float]:
+        """By id, for the character at `offset` in the bar."""
         if not self.nats or not self.against:
             return {}
-        near = Counter(sign for music in self.against for sign in set(music[max(0, offset - 1) : offset + 2]))
-        bias = {
-            sign: -self.nats * (count / len(self.against)) ** 0.5
-            for sign, count in near.items()
-            if sign.isalpha()
-        }
-        bias["z"] = -self.nats  # a rest is no way out
-        denser = (sign for sign in _DENSER if all(sign not in music for music in self.against))
-        return bias | dict.fromkeys(denser, max(0, self.nats - _DENSER_FROM))
+        near: dict[str, int] = {}
+        for music in self.against:
+            for sign in set(music[max(0, offset - 1) : offset + 2]):
+                if sign in ascii_letters:
+                    near[sign] = near.get(sign, 0) + 1
+        bias = {IDS[sign]: -self.nats * (count / len(self.against)) ** 0.5 for sign, count in near.items()}
+        bias[IDS["z"]] = -self.nats  # a rest is no way out
+        for sign in _DENSER if self.nats > _DENSER_FROM else ():
+            if all(sign not in music for music in self.against):
+                bias[IDS[sign]] = self.nats - _DENSER_FROM
+        return bias
 
 
 def misses(aims: Sequence[Aim], bars: Sequence[BarText]) -> list[tuple[Aim, int]]:

@@ -2,8 +2,10 @@
 
 import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import product
 
 from ritornello.generation import rhythms
 from ritornello.generation.abc_text import AbcWriter
@@ -35,6 +37,19 @@ class Section:
     bars: list[Bar] = field(default_factory=list)
     written: list[BarText] = field(default_factory=list)
     canonical: list[BarText] = field(default_factory=list)
+
+
+@lru_cache(maxsize=64)
+def _headers(context: Context, has_key: bool, has_meter: bool) -> dict[str, Context]:
+    """Each header that the model may choose, by its text."""
+    choices = product([context.meter] if has_meter else _METERS, [context.key] if has_key else _KEYS)
+    contexts = (context._replace(key=key, meter=meter) for meter, key in choices)
+    return {header_text(one): one for one in contexts}
+
+
+def _dearest(headers: Iterable[tuple[str, Context]]) -> Iterable[Context]:
+    """The longest header of each meter. If those fit a limit, all do."""
+    return {context.meter: context for _, context in sorted(headers, key=lambda pair: len(pair[0]))}.values()
 
 
 class CodeWriter(AbcWriter):
@@ -158,12 +173,9 @@ class CodeWriter(AbcWriter):
             for index in range(count):
                 yield from self.write_codes(index)
                 self._mark_given(index < len(asked.bars))
-        headers = {}
-        for meter in [self.request.meter] if self.request.meter else _METERS:
-            for key in [self.request.key] if self.request.key else _KEYS:
-                self.context = self.context._replace(key=key, meter=meter)
-                if self.spare() >= 0:
-                    headers[header_text(self.context)] = self.context
+        headers = _headers(self.context, bool(self.request.key), bool(self.request.meter))
+        if self.limit < math.inf and not all(map(self._fits_header, _dearest(headers.items()))):
+            headers = {text: context for text, context in headers.items() if self._fits_header(context)}
         self.context = headers[(yield from self.choose(tuple(headers)))]
         self._mark_given(bool(self.request.key))
         self.head = len(self.ids)
@@ -199,6 +211,10 @@ class CodeWriter(AbcWriter):
         fits = self.spare() >= 0
         ranges[index] = before
         return fits
+
+    def _fits_header(self, context: Context) -> bool:
+        self.context = context
+        return self.spare() >= 0
 
     def _mark_given(self, is_given: bool) -> None:
         if is_given:

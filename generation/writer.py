@@ -3,8 +3,10 @@
 from collections.abc import Generator, Sequence
 from typing import Any, TypeVar
 
+import numpy as np
+
 T = TypeVar("T")
-Steps = Generator[Sequence[int] | None, int, T]
+Steps = Generator[np.ndarray | None, int, T]
 """Yields the ids that may come next (None for any), and is sent the one that was picked."""
 
 STOP, LENGTH, INVALID = "stop", "length", "invalid"

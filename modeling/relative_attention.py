@@ -1,16 +1,22 @@
 """Causal relative attention (Huang et al., 2019), a block of queries at a time."""
 
+from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
+import numpy as np
 import torch
 from torch.nn import functional
+from torch.overrides import wrap_torch_function
 from torch.utils.checkpoint import checkpoint
 
 BLOCK = 128
-KEPT_KEYS = 512
-"""Training keeps the weights of blocks with up to this many keys, and computes the others again."""
+KEPT_WEIGHTS = 2**24
+"""Training on a CPU keeps a layer's attention weights if there are no more, and otherwise computes them again."""
+_CACHED_WEIGHTS = 2**19  # so many fit the processor's cache
 
 
+@wrap_torch_function(lambda query, *_, **__: (query,))  # one step to a tracer
 def relative_attention(
     query: torch.Tensor,
     key: torch.Tensor,
@@ -27,26 +33,52 @@ def relative_attention(
         distances: (context, d), shared by the heads. The last row is for distance 0.
         visible: (batch or 1, 1, queries or 1, keys); False hides a key.
     """
-    queries, keys, context = query.shape[2], key.shape[2], len(distances)
-    query = query * query.shape[-1] ** -0.5
-    if visible is not None:
-        visible = visible.expand(-1, -1, queries, -1)
+    query, distances = query * query.shape[-1] ** -0.5, distances.to(query.dtype)
+    if query.requires_grad and query.is_cpu and visible is None and not torch.compiler.is_compiling():
+        flat = (states.flatten(0, 1) for states in (query, key, value))
+        return _Learning.apply(*flat, distances, dropout).unflatten(0, query.shape[:2])
+    attend = partial(checkpoint, _fused, use_reentrant=False) if query.requires_grad else _fused
     blocks = []
-    for start in range(0, queries, BLOCK):
-        rows = slice(start, min(start + BLOCK, queries))
-        seen = slice(max(0, keys - queries + start + 1 - context), keys - queries + rows.stop)
-        attend = partial(
-            _attend, visible=None if visible is None else visible[:, :, rows, seen], dropout=dropout
+    for rows, seen in _blocks(query, key, distances):
+        shown = None if visible is None else visible.expand(-1, -1, query.shape[2], -1)[:, :, rows, seen]
+        blocks.append(
+            attend(query[:, :, rows], key[:, :, seen], value[:, :, seen], distances, shown, dropout)
         )
-        block = query[:, :, rows], key[:, :, seen], value[:, :, seen], distances
-        if query.requires_grad and seen.stop - seen.start > KEPT_KEYS:
-            blocks.append(checkpoint(attend, *block, use_reentrant=False))
-        else:
-            blocks.append(attend(*block))
-    return torch.cat(blocks, dim=2)
+    return torch.cat(blocks, dim=2) if len(blocks) > 1 else blocks[0]
 
 
-def _attend(
+def _blocks(query: torch.Tensor, key: torch.Tensor, distances: torch.Tensor) -> Iterator[tuple[slice, slice]]:
+    """Each block's queries, and the keys that they can see."""
+    queries, earlier = query.shape[-2], key.shape[-2] - query.shape[-2]
+    for start in range(0, queries, BLOCK):
+        stop = min(start + BLOCK, queries)
+        yield slice(start, stop), slice(max(0, earlier + start + 1 - len(distances)), earlier + stop)
+
+
+def _table(distances: torch.Tensor, keys: int) -> torch.Tensor:
+    """Row c is for distance keys - 1 - c, and there is one row more."""
+    return functional.pad(distances[-keys:], (0, 0, max(0, keys - len(distances)), 1))
+
+
+def _skewed(terms: torch.Tensor) -> torch.Tensor:
+    """Reading rows of keys + 1 columns as rows of keys columns puts each query's terms under their keys."""
+    queries, keys = terms.shape[-2], terms.shape[-1] - 1
+    return terms.flatten(-2)[..., queries - 1 : queries - 1 + queries * keys].unflatten(-1, (queries, keys))
+
+
+def _bias(query: torch.Tensor, distances: torch.Tensor, keys: int) -> torch.Tensor:
+    """The terms of the distances, and minus infinity for keys that are ahead or past the context."""
+    queries, past = query.shape[-2], keys - len(distances)
+    if queries == 1:
+        return query @ distances[-keys:].T
+    bias, blocked = _skewed(query @ _table(distances, keys).T), query.new_full((queries, queries), -torch.inf)
+    bias[..., -queries:] += blocked.triu(1)
+    if past > 0:
+        bias[..., :past] += blocked[:, :past].tril(past - queries)
+    return bias
+
+
+def _fused(
     query: torch.Tensor,
     key: torch.Tensor,
     value: torch.Tensor,
@@ -54,19 +86,70 @@ def _attend(
     visible: torch.Tensor | None,
     dropout: float,
 ) -> torch.Tensor:
-    queries, keys, context = query.shape[2], key.shape[2], len(distances)
-    scores = query @ key.mT
-    if queries == 1:
-        scores += query @ distances[-keys:].T
-    else:
-        # Column c is for distance keys - 1 - c. Reading rows of keys + 1 columns as rows of keys columns
-        # shifts each query's terms under the keys that they belong to.
-        table = functional.pad(distances[-keys:], (0, 0, max(0, keys - context), 1))
-        flat = (query @ table.T).flatten(2)
-        scores += flat[..., queries - 1 : queries - 1 + queries * keys].unflatten(2, (queries, keys))
-        blocked = scores.new_full((queries, keys), -torch.inf)
-        scores += blocked.triu(keys - queries + 1) + blocked.tril(keys - queries - context)
-    if visible is not None:
-        # Finite, so that a padding query, which sees nothing, gives no NaN.
-        scores.masked_fill_(~visible, torch.finfo(scores.dtype).min)
-    return functional.dropout(scores.softmax(-1), dropout, training=dropout > 0) @ value
+    bias = _bias(query, distances, key.shape[2])
+    if visible is not None:  # finite, so that a padding query, which sees nothing, gives no NaN
+        bias = bias.masked_fill(~visible, torch.finfo(bias.dtype).min)
+    return functional.scaled_dot_product_attention(query, key, value, bias.contiguous(), dropout, scale=1.0)
+
+
+class _Learning(torch.autograd.Function):
+    """Attention on (rows, tokens, d) with its gradient. On a CPU, torch's fused kernel gives a bias none."""
+
+    @staticmethod
+    def forward(ctx: Any, *inputs: Any) -> torch.Tensor:
+        query, key, value, distances, ctx.dropout = inputs
+        ctx.seed = int(torch.randint(2**62, ())) if ctx.dropout else 0
+        keeps = len(query) * query.shape[1] * min(key.shape[1], 2 * len(distances)) // 2 <= KEPT_WEIGHTS
+        mixed, kept = torch.empty_like(query), []
+        for rows, seen, survives in _parts(ctx, query, key, distances):
+            weights = _weights(query[rows], key[seen], distances)
+            kept += [weights] * keeps
+            mixed[rows] = (weights if survives is None else weights * survives) @ value[seen]
+        ctx.save_for_backward(query, key, value, distances, *kept)
+        return mixed
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, *gradients: torch.Tensor) -> Any:
+        query, key, value, distances, *kept = ctx.saved_tensors
+        d_query, d_key, d_value = torch.empty_like(query), torch.zeros_like(key), torch.zeros_like(value)
+        d_distances = torch.zeros_like(distances, dtype=torch.promote_types(distances.dtype, torch.float32))
+        for index, (rows, seen, survives) in enumerate(_parts(ctx, query, key, distances)):
+            weights = kept[index] if kept else _weights(query[rows], key[seen], distances)
+            d_mixed, keys = gradients[0][rows].contiguous(), weights.shape[-1]
+            d_value[seen] += (weights if survives is None else weights * survives).mT @ d_mixed
+            d_weights = d_mixed @ value[seen].mT
+            if survives is not None:
+                d_weights *= survives
+            d_scores = torch._softmax_backward_data(d_weights, weights, -1, weights.dtype)
+            d_terms = d_scores.new_zeros(*d_scores.shape[:2], keys + 1)
+            _skewed(d_terms).copy_(d_scores)
+            d_query[rows] = (d_terms @ _table(distances, keys)).baddbmm_(d_scores, key[seen])
+            d_key[seen] += d_scores.mT @ query[rows]
+            d_table = d_terms.flatten(0, 1).T @ query[rows].flatten(0, 1)
+            d_distances[-keys:] += d_table[max(0, keys - len(distances)) : keys]
+        return d_query, d_key, d_value, d_distances, None
+
+
+def _weights(query: torch.Tensor, key: torch.Tensor, distances: torch.Tensor) -> torch.Tensor:
+    return torch.baddbmm(_bias(query, distances, key.shape[1]), query, key.mT).softmax(-1)
+
+
+def _parts(
+    ctx: Any, query: torch.Tensor, key: torch.Tensor, distances: torch.Tensor
+) -> Iterator[tuple[Any, Any, torch.Tensor | None]]:
+    """Some rows of a block: the index of their queries and of their keys, and their dropout, the same each time."""
+    bits = np.random.SFC64(ctx.seed)  # torch's own generator would take longer than the attention
+    for queries, keys in _blocks(query, key, distances):
+        shape = queries.stop - queries.start, keys.stop - keys.start
+        step = max(torch.get_num_threads(), _CACHED_WEIGHTS // (shape[0] * shape[1]))
+        for start in range(0, len(query), step):
+            rows, survives = slice(start, start + step), None
+            if ctx.dropout:
+                count = len(query[rows]) * shape[0] * shape[1]
+                draws = bits.random_raw(count // 4 + 1).view(np.uint16)[:count].reshape(-1, *shape)
+                survives = torch.from_numpy((draws >= round(ctx.dropout * 2**16)).view(np.uint8)).to(
+                    query.dtype
+                )
+                survives /= (1 - ctx.dropout) or 1
+            yield (rows, queries), (rows, keys), survives

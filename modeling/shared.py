@@ -3,6 +3,7 @@
 from typing import Any, ClassVar, Self
 
 import torch
+from torch.overrides import wrap_torch_function
 
 
 class NamedSizes:
@@ -18,6 +19,7 @@ class NamedSizes:
         return cls(**cls.sizes[size] | overrides)
 
 
+@wrap_torch_function(lambda positions, width: (positions,))  # one step to a tracer
 def sinusoids(positions: torch.Tensor, width: int) -> torch.Tensor:
     """The position code of Vaswani et al. (2017), sines and cosines interleaved: (...) to (..., width)."""
     angles = positions[..., None] * 10_000 ** (torch.arange(0, width, 2, device=positions.device) / -width)

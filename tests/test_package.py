@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[1]
 MAY_IMPORT = {
     "notation": set(),
     "tokenization": {"notation"},
-    "modeling": set(),
+    "modeling": {"tokenization"},
     "evaluation": {"notation"},
     "generation": {"notation", "tokenization", "modeling"},
     "hub_cards": {"evaluation"},
@@ -24,7 +24,8 @@ def test_imports_go_one_way(folder):
     for path in (ROOT / folder).rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("ritornello"):
-                assert node.module.split(".")[1] in MAY_IMPORT[folder] | {folder}, path
+                names = node.module.split(".")[1:2] or [alias.name for alias in node.names]
+                assert set(names) <= MAY_IMPORT[folder] | {folder}, path
 
 
 def test_every_package_is_listed_for_the_wheel():

@@ -1,7 +1,8 @@
 """The compiled inner loops of the MIDI reader: track bytes to events, and events to notes."""
 
 import numpy as np
-from numba import njit
+
+from ritornello.notation.compiling import compiled
 
 # An event is a row of (tick, kind, channel, value, velocity). Channels count on from 16 on later ports.
 NOTE_ON, NOTE_OFF, PEDAL, KEYS_OFF, SOUND_OFF, TEMPO = range(6)
@@ -19,7 +20,7 @@ FAULTS = (
 _CUT, _BAD_DATA, _NO_STATUS, _BAD_STATUS, _LONG_NUMBER, _BAD_TEMPO = range(1, 7)
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _number(data: np.ndarray, at: int, stop: int) -> tuple[int, int, int]:
     """A variable-length quantity: its value, the next position and a fault."""
     value = 0
@@ -32,7 +33,7 @@ def _number(data: np.ndarray, at: int, stop: int) -> tuple[int, int, int]:
     return 0, at, _LONG_NUMBER
 
 
-@njit(cache=True)
+@compiled()
 def scan_track(
     data: np.ndarray, at: int, stop: int, tick: int, events: np.ndarray, count: int
 ) -> tuple[int, int, int, int]:
@@ -100,7 +101,7 @@ def scan_track(
     return count, tick, 0, at
 
 
-@njit(cache=True)
+@compiled()
 def pair_notes(events: np.ndarray, last_tick: int, channels: int) -> np.ndarray:
     """Rows of (start tick, end tick, pitch, velocity) from events in order of time."""
     notes = np.empty((len(events), 4), np.int64)

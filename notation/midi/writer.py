@@ -4,8 +4,8 @@ import struct
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
+from ritornello.notation.compiling import compiled
 from ritornello.notation.errors import NotationError
 from ritornello.notation.midi.events import PERCUSSION
 from ritornello.notation.performance import Performance
@@ -57,7 +57,7 @@ def _number(value: int) -> bytes:
     return _encode(np.array([[value]])).tobytes()
 
 
-@njit(cache=True)
+@compiled()
 def lanes(start: np.ndarray, end: np.ndarray, pitch: np.ndarray) -> np.ndarray:
     """For each note, the lowest lane in which its pitch is silent, or else the last lane."""
     free_from = np.zeros((min(len(start), _LANES), 128), np.int32)
@@ -69,7 +69,7 @@ def lanes(start: np.ndarray, end: np.ndarray, pitch: np.ndarray) -> np.ndarray:
     return lane
 
 
-@njit(cache=True)
+@compiled()
 def _encode(rows: np.ndarray) -> np.ndarray:
     """Rows of a tick and some bytes, with each tick as a variable-length step from the one before."""
     out = np.empty(len(rows) * (4 + rows.shape[1]), np.uint8)

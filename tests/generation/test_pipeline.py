@@ -7,7 +7,7 @@ import torch
 from transformers import pipeline, set_seed
 from transformers.pipelines.pt_utils import KeyDataset
 
-from ritornello.generation.sampling import Question, Sampler
+from ritornello.generation.sampling import Sampler
 from ritornello.generation.writer import Writer
 from tests import tiny
 from tests.music import random_performance
@@ -68,10 +68,11 @@ def test_token_ids_are_the_new_tokens_only(compose):
     )
 
 
-def test_sampling_follows_the_tempered_nucleus():
-    sampler, random = Sampler({"temperature": 0.5, "top_p": 0.9}), np.random.default_rng(0)
-    logits = torch.tensor([16.0, 100, 8, 4, 1]).log() / 2
-    counts = Counter(sampler.pick([Question(Writer([]), logits, [0, 2, 3, 4], random)] * 3000))
+@pytest.mark.parametrize("more", [{}, {"top_k": 4}])
+def test_sampling_follows_the_tempered_nucleus(more):
+    sampler, random = Sampler({"temperature": 0.5, "top_p": 0.9} | more), np.random.default_rng(0)
+    logits, allowed = np.log(np.float32([16, 100, 8, 4, 1])) / 2, np.array([0, 2, 3, 4])
+    counts = Counter(sampler.pick(Writer([]), logits, allowed, random) for _ in range(3000))
     assert {token: count / 3000 for token, count in counts.items()} == pytest.approx(
         {0: 4 / 7, 2: 2 / 7, 3: 1 / 7}, abs=0.03
     )
