@@ -13,6 +13,7 @@ NOTES, SECONDS = 200_000, 2 * 3600
 
 _ROW_SECONDS, _TICK_SECONDS = 30, 5
 _LEFT, _RIGHT, _TOP, _BOTTOM, _KEY_HEIGHT = 44, 24, 8, 26, 4
+_GAP = 0.6  # between a note and its repetition
 _BLACK_KEYS = (1, 3, 6, 8, 10)
 _SOFT, _LOUD = np.array([150, 195, 230]), np.array([8, 40, 100])
 
@@ -56,11 +57,11 @@ def _row(notes: np.ndarray, keys: range, start: int, span: int) -> Element:
     for tick in range(start, start + span + 1, _TICK_SECONDS):
         _box(grid, across(tick), _TOP, 0.5, height, "#c9c5ba")
         _text(grid, across(tick), _TOP + height + 15, _clock(tick), "middle")
-    boxes = SubElement(picture, "g", {"class": "notes", "stroke": "white", "stroke-width": "0.4"})
+    boxes = SubElement(picture, "g", {"class": "notes"})
     for onset, pitch, duration, velocity in notes.tolist():
         colour = "#" + bytes((_SOFT + (_LOUD - _SOFT) * velocity // 127).tolist()).hex()
         left = across(onset)
-        _box(boxes, left, down(pitch), max(across(onset + duration) - left, 1), _KEY_HEIGHT, colour)
+        _box(boxes, left, down(pitch), max(across(onset + duration) - left - _GAP, 1), _KEY_HEIGHT, colour)
     return picture
 
 

@@ -9,7 +9,7 @@ import pytest
 from huggingface_hub import SpaceCard
 
 import ritornello
-from ritornello.app import write_space
+from ritornello.app import launch, write_space
 from ritornello.app.studio import Studio
 from ritornello.cli.app import app as command
 from ritornello.notation import Performance, read_abc
@@ -27,6 +27,11 @@ def test_it_listens_on_loopback_with_no_analytics_and_fetches_no_address(served)
     httpx.post(api + "queue/join", json={"data": [file], "fn_index": index, "session_hash": "one"})
     assert "fetches no address" in httpx.get(api + "queue/data?session_hash=one").text
     assert httpx.post(api + "upload", files={"files": ("large.mid", bytes(2**21 + 1))}).status_code == 413
+
+
+def test_a_port_that_is_taken_is_named(served):
+    with pytest.raises(OSError, match=f"cannot listen on 127.0.0.1:{served.server_port}"):
+        launch(port=served.server_port)
 
 
 @pytest.fixture

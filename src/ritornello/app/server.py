@@ -34,24 +34,30 @@ def launch(
     blocks = interface.build(Studio(tune_model, piano_model))
     for block in blocks.blocks.values():
         _refuse_addresses_as_input(block)
-    blocks.launch(
-        server_name=host,
-        server_port=port,
-        inbrowser=open_browser,
-        prevent_thread_lock=True,
-        quiet=True,
-        share=False,
-        ssr_mode=False,
-        mcp_server=False,
-        run_history=False,
-        enable_monitoring=False,
-        footer_links=[],
-        max_file_size=UPLOAD_MEBIBYTES * 2**20,
-        app_kwargs={"dependencies": [Depends(_refuse_addresses_as_files)]},
-        theme=look.THEME,
-        css=look.CSS,
-        head=_PLAIN_FILE_NAMES,
-    )
+    try:
+        blocks.launch(
+            server_name=host,
+            server_port=port,
+            inbrowser=open_browser,
+            prevent_thread_lock=True,
+            quiet=True,
+            share=False,
+            ssr_mode=False,
+            mcp_server=False,
+            run_history=False,
+            enable_monitoring=False,
+            footer_links=[],
+            max_file_size=UPLOAD_MEBIBYTES * 2**20,
+            app_kwargs={"dependencies": [Depends(_refuse_addresses_as_files)]},
+            theme=look.THEME,
+            css=look.CSS,
+            head=_PLAIN_FILE_NAMES,
+        )
+    except OSError as error:
+        place = f"{host}:{port}" if port else host
+        raise OSError(
+            f"cannot listen on {place}: the port is taken, or the host is not this machine"
+        ) from error
     return blocks
 
 
