@@ -11,6 +11,7 @@ from transformers import AutoTokenizer, Pipeline
 from ritornello.generation import paths, sampling
 from ritornello.generation.midi_writer import MidiWriter, primer_ids
 from ritornello.generation.request import prompt_text, read_request
+from ritornello.generation.results import Result, Results
 from ritornello.generation.tune_writer import TuneWriter
 from ritornello.generation.unaided import FreeWriter, PromptedWriter
 from ritornello.generation.writer import Writer
@@ -18,7 +19,6 @@ from ritornello.notation.abc.grammar import CONTROL_CODE
 from ritornello.tokenization.abc_tokenizer import TOKENS, AbcTokenizer
 from ritornello.tokenization.midi_tokenizer import MidiTokenizer
 
-Result = dict[str, Any]
 _TUNE_KEYWORDS = ("form", "key", "meter", "chords")
 _MIDI_KEYWORDS = ("primer_tokens", "seconds", "min_new_tokens")
 _PIECE_KEYWORDS = ("constrained", "max_new_tokens", "max_length")
@@ -147,9 +147,7 @@ class MusicGenerationPipeline(Pipeline):
         most = _new_tokens(max_new_tokens, max_length, len(primer))
         return lambda: MidiWriter(self.tokenizer, primer, max_new_tokens=most, **options)
 
-    def _generate(
-        self, makers: Iterable[Callable[[], Writer]], run: dict[str, Any]
-    ) -> Iterator[list[Result]]:
+    def _generate(self, makers: Iterable[Callable[[], Writer]], run: dict[str, Any]) -> Iterator[Results]:
         saved = vars(self.model.generation_config)
         settings = {name: saved[name] for name in sampling.KEYWORDS if saved.get(name) is not None} | run
         if not saved.get("do_sample"):
@@ -170,7 +168,7 @@ class MusicGenerationPipeline(Pipeline):
         while batch := list(islice(jobs, rows)):
             results += self.postprocess(self._forward(batch, sampler=sampler, **path))
             while len(results) >= each:
-                yield results[:each]
+                yield Results(results[:each])
                 del results[:each]
 
     def _forward(self, batch: Any, sampler: Any = None, **path: Any) -> list[Writer]:

@@ -5,6 +5,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ritornello.generation.results import Result
+
 T = TypeVar("T")
 Steps = Generator[np.ndarray | None, int, T]
 """Yields the ids that may come next (None for any), and is sent the one that was picked."""
@@ -40,6 +42,6 @@ class Writer:
         """The music, and why it ended."""
         raise NotImplementedError
 
-    def result(self) -> dict[str, Any]:
+    def result(self) -> Result:
         music, reason = self.outcome()
-        return {"music": music, "token_ids": self.ids[self.first_new :], "finish_reason": reason}
+        return Result(music=music, token_ids=self.ids[self.first_new :], finish_reason=reason)

@@ -58,7 +58,11 @@ def test_the_task_is_registered_in_any_order_of_imports(imports):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/generating.md", "docs/formats.md", "docs/tokens.md", "docs/models.md"]
+    "page",
+    [
+        "README.md",
+        *(f"docs/{name}.md" for name in ("generating", "formats", "tokens", "models", "scores", "app")),
+    ],
 )
 def test_the_docs_code_runs(page, tmp_path, monkeypatch):
     from tests.music import random_abc, random_performance

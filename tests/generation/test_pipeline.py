@@ -121,3 +121,9 @@ def test_a_saved_pipeline_loads_with_no_trust_flag_and_keeps_keywords_given_at_l
     loaded = pipeline("music-generation", model=tmp_path, form="A2", num_return_sequences=2)
     assert loaded.tokenizer.placement == "SP"
     assert [result["music"].form.bars for result in loaded()] == [[2], [2]]
+
+
+def test_a_notebook_shows_results_as_scores_with_players(compose):
+    results = compose(form="A1", num_return_sequences=2, seed=0)
+    assert results._repr_html_().count("<audio") == 2 * results[0]._repr_html_().count("<audio") == 2
+    assert compose(constrained=False, max_new_tokens=5, seed=0)._repr_html_() is None
