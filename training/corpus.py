@@ -75,7 +75,9 @@ def load_corpus(
     problems = table["problem"][:]
     kept = np.flatnonzero([problem is None for problem in problems])
     named = zip(problems, table["source"][:], strict=True)
-    report = Report(len(kept), [NotationError(*problem, name) for problem, name in named if problem])
+    report = Report(
+        len(kept), [NotationError(*problem).at(source=name) for problem, name in named if problem]
+    )
     sides, method = _split(table, kept, {"validation": validation_share, "test": test_share}, seed)
     table = table.remove_columns(["problem", "sketch", "split"])
     splits = {split: table.select(kept[sides == split], keep_in_memory=True) for split in SPLITS}

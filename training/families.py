@@ -28,7 +28,7 @@ def sketch(music: Music) -> np.ndarray:
     """
     line = _top_line(music.to_performance(repeats=False) if isinstance(music, Tune) else music)
     intervals = np.diff(line)
-    runs = [_hashes(intervals[intervals != 0], min(8, np.count_nonzero(intervals)), kind=1)]
+    runs = [_hashes(intervals[intervals != 0], min(8, int(np.count_nonzero(intervals))), kind=1)]
     if isinstance(music, Tune):
         runs.append(_hashes(np.diff(_accents(music, fine=False)), 5, kind=2))
         runs.append(_hashes(np.diff(_accents(music, fine=True)), 7, kind=3))

@@ -46,7 +46,7 @@ def checkpoints(output: Path) -> dict[int, Path]:
 
 def checkpoint_to_resume(output: Path, resume: bool, named: str | None) -> Path | None:
     """With `resume`, the folder's last whole checkpoint; failing that, the one that is named."""
-    for path in reversed(checkpoints(output).values() if resume else []):
+    for path in reversed(checkpoints(output).values()) if resume else ():
         if read_state(path):
             return path
     return Path(named).expanduser() if named else None

@@ -15,9 +15,8 @@ FLAGS = (*SHORT_CONTEXT, "--max_steps", 6, "--save_steps", 3, "--eval_steps", 3)
 @pytest.mark.parametrize("model", ["tunesformer", "music-transformer"])
 def test_a_resumed_run_ends_with_the_same_weights_and_record(model, data, tmp_path):
     whole = train(model, data, tmp_path / "a", *FLAGS)
-    resumed = train(
-        model, data, tmp_path / "b", *FLAGS, "--resume_from_checkpoint", tmp_path / "a/checkpoint-3"
-    )
+    again = ["--resume_from_checkpoint", tmp_path / "a/checkpoint-3", "--dataloader_num_workers", 1]
+    resumed = train(model, data, tmp_path / "b", *FLAGS, *again)
     assert weights(tmp_path / "a") == weights(tmp_path / "b")
     assert (whole["recipe"], whole["validation"]) == (resumed["recipe"], resumed["validation"])
 

@@ -1,5 +1,7 @@
 import json
 import os
+import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -8,38 +10,14 @@ import numpy as np
 import pytest
 import torch
 from huggingface_hub import ModelCard
-from transformers import AutoModel, AutoTokenizer, pipeline
+from transformers import AutoModel, AutoTokenizer, GPT2Config, GPT2LMHeadModel, get_scheduler, pipeline
 
+from ritornello.tokenization import AbcTokenizer
+from ritornello.training.arguments import parse_arguments
 from ritornello.training.optimizer import orthogonalize
-from ritornello.training.run import main
-from tests.music import random_abc, random_performance
-
-
-@pytest.fixture(scope="module")
-def data(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("my music")
-    (folder / "book.abc").write_text("\n".join(map(random_abc, range(20))) + "\nX:9\nK:Q\nC\n")
-    for seed in range(4):
-        random_performance(seed, notes=400).save(folder / f"{seed}.mid")
-    return folder
-
-
-def train(model, data, output, *flags):
-    main(
-        [
-            "--model",
-            model,
-            "--size",
-            "tiny",
-            "--data",
-            str(data),
-            "--output_dir",
-            str(output),
-            "--use_cpu",
-            *flags,
-        ]
-    )
-    return json.loads((output / "run.json").read_text())
+from tests import tiny
+from tests.music import random_performance
+from tests.training.runs import SHORT_CONTEXT, train, weights
 
 
 @pytest.mark.parametrize(
@@ -58,17 +36,20 @@ def test_a_run_learns_and_leaves_a_hub_folder_whose_card_works(model, flags, dat
     card = ModelCard.load(tmp_path / "README.md")
     assert card.data.eval_results[0].metric_value == round(record["validation"]["loss"], 3)
     assert r"By \<b\>us\</b\> \| \[x\](y)" in card.text
-    assert "secret" not in card.content and str(data.parent) not in card.content
+    assert not any(b"secret" in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+    assert str(data.parent) not in card.content
     monkeypatch.chdir(tmp_path)
     exec(card.text.split("```python")[1].split("```")[0])
     assert (tmp_path / "music.mid").read_bytes().startswith(b"MThd")
 
 
 def test_validation_loss_is_the_mean_over_all_tokens(tmp_path):
-    pieces = [random_performance(seed, notes=notes) for seed, notes in enumerate((50, 5, 90))]
+    pieces = [random_performance(seed, notes=notes) for seed, notes in enumerate((50, 5, 90, 30))]
     for number, piece in enumerate(pieces):
         piece.save(tmp_path / f"{number}.mid")
-    (tmp_path / "splits.csv").write_text("file,split\n0.mid,train\n1.mid,validation\n2.mid,validation\n")
+    (tmp_path / "splits.csv").write_text(
+        "file,split\n0.mid,train\n1.mid,validation\n2.mid,validation\n3.mid,test\n"
+    )
     record = train(
         "music-transformer",
         tmp_path,
@@ -88,16 +69,8 @@ def test_validation_loss_is_the_mean_over_all_tokens(tmp_path):
         nats / sum(row.numel() - 1 for row in rows), rel=1e-4
     )
     assert record["validation"]["nats_per_note"] == pytest.approx(nats / 95, rel=1e-4)
-
-
-@pytest.mark.parametrize("model", ["tunesformer", "music-transformer"])
-def test_a_resumed_run_ends_with_the_same_weights_and_nothing_is_overwritten_unasked(model, data, tmp_path):
-    flags = ["--max_steps", "6", "--save_steps", "3", "--eval_strategy", "no"]
-    train(model, data, tmp_path / "a", *flags)
-    train(model, data, tmp_path / "b", *flags, "--resume_from_checkpoint", str(tmp_path / "a/checkpoint-3"))
-    assert (tmp_path / "a/model.safetensors").read_bytes() == (tmp_path / "b/model.safetensors").read_bytes()
-    with pytest.raises(SystemExit, match="already holds a model"):
-        train(model, data, tmp_path / "a", *flags)
+    row = tokenizer(tmp_path / "3.mid", return_tensors="pt")["input_ids"]
+    assert record["test"]["loss"] == pytest.approx(model(row, labels=row).loss.item(), rel=1e-4)
 
 
 def test_an_empty_or_missing_folder_stops_with_the_cause(tmp_path):
@@ -121,8 +94,8 @@ def test_accelerate_launch_with_no_data_trains_on_music21s_tunes(tmp_path):
         "--output_dir",
         tmp_path,
     ]
-    command = [sys.executable, "-m", "accelerate.commands.launch", "--num_processes", "1", script, *flags]
-    subprocess.run(command, check=True, cwd=tmp_path, env=os.environ | {"CUDA_VISIBLE_DEVICES": ""})
+    launch = [sys.executable, "-m", "accelerate.commands.launch", "--num_processes", "1", script, *flags]
+    subprocess.run(launch, check=True, cwd=tmp_path, env=os.environ | {"CUDA_VISIBLE_DEVICES": ""})
     assert json.loads((tmp_path / "run.json").read_text())["data"]["read"] > 4000
     assert pipeline("music-generation", model=tmp_path)(form="A2")[0]["music"].form.bars == [2]
 
@@ -146,3 +119,96 @@ def test_label_smoothing_still_predicts_the_next_token_and_other_trainer_flags_h
     assert abs([entry["loss"] for entry in history if "loss" in entry][-1] - losses[-1]) < 0.3
     optimizer = torch.load(tmp_path / f"checkpoint-{record['steps']}/optimizer.pt")
     assert all("exp_avg" in state for state in optimizer["state"].values())
+
+
+def test_the_best_model_is_kept_and_trackers_get_the_scores(tmp_path):
+    events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
+    for seed in range(2):
+        random_performance(seed, notes=30).save(tmp_path / f"{seed}.mid")
+    output, flags = tmp_path / "out", ["--transpose", 0, "--tempo", 0, "--velocity", 0, "--windows", "full"]
+    flags += [
+        "--max_steps",
+        30,
+        "--learning_rate",
+        0.05,
+        "--save_total_limit",
+        1,
+        "--report_to",
+        "tensorboard",
+    ]
+    record = train("music-transformer", tmp_path, output, *flags)  # it learns its one piece by heart
+
+    log = events.EventAccumulator(str(next(output.rglob("events.*")).parent)).Reload()
+    best = min(log.Scalars("eval/loss"), key=lambda event: event.value)
+    assert record["best_step"] == best.step < record["steps"]
+    assert weights(output) == weights(output / f"checkpoint-{best.step}") != weights(output / "checkpoint-30")
+    for name, value in record["validation"].items():
+        [logged] = (event.value for event in log.Scalars(f"eval/{name}") if event.step == best.step)
+        assert logged == pytest.approx(value)
+    train("music-transformer", tmp_path, tmp_path / "last", *flags, "--load_best_model_at_end", "false")
+    assert weights(tmp_path / "last") == weights(output / "checkpoint-30")
+
+
+@pytest.mark.parametrize("rate", [1e3, 1e30])
+def test_a_diverged_run_stops_with_the_cause_and_saves_no_model(rate, data, tmp_path):
+    with pytest.raises(SystemExit, match=r"diverged.*at step \d.*--learning_rate"):
+        train("tunesformer", data, tmp_path, *SHORT_CONTEXT, "--max_steps", 50, "--learning_rate", rate)
+    assert not list(tmp_path.rglob("*.safetensors"))
+
+
+@pytest.mark.parametrize("base", ["ours", "gpt2"])
+def test_fine_tuning_starts_from_the_base_model(base, data, tmp_path):
+    if base == "ours":
+        start = tiny.tunesformer(n_positions=128)
+        start.save_pretrained(tmp_path / base)
+        AbcTokenizer("SP").save_pretrained(tmp_path / base)
+    else:  # as the authors saved theirs: GPT-2's special ids, a pickle, and no tokenizer
+        start = GPT2LMHeadModel(GPT2Config(vocab_size=179, n_layer=1, n_embd=16, n_head=2, n_positions=128))
+        start.config.save_pretrained(tmp_path / base)
+        torch.save(start.state_dict(), tmp_path / base / "pytorch_model.bin")
+    flags = ["--base_model", tmp_path / base, "--max_steps", 2]
+    record = train("tunesformer", data, tmp_path / "out", *flags)
+    assert (record["recipe"]["name"], record["recipe"]["base_model"]) == ("fine-tune", base)
+    assert record["tokens"] == {"ours": "SP", "gpt2": "GP"}[base] and str(tmp_path) not in json.dumps(record)
+    tuned = AutoModel.from_pretrained(tmp_path / "out")
+    assert 0 < (tuned.lm_head.weight - start.lm_head.weight).abs().max() < 1e-3
+    assert tuned.config.eos_token_id == tuned.generation_config.eos_token_id == 3
+    for model, more, cause in (
+        ("music-transformer", [], "not a music-transformer"),
+        ("tunesformer", ["--config_overrides", "n_layer=5"], "no weights that fit"),
+        ("tunesformer", ["--output_dir", tmp_path / base, "--overwrite_output_dir"], "another --output_dir"),
+    ):
+        with pytest.raises(SystemExit, match=cause):
+            train(model, data, tmp_path / "other", *flags, *more)
+
+
+@pytest.mark.parametrize("override", ["n_layers=3", "n_layer", "n_layer=many", "resid_pdrop=some"])
+def test_a_bad_override_is_refused(override, data, tmp_path):
+    with pytest.raises(SystemExit, match="--config_overrides"):
+        train("tunesformer", data, tmp_path, "--config_overrides", override)
+
+
+def test_the_thesis_recipe_has_the_schedule_of_vaswani_et_al_and_flags_override_it():
+    words = ["--model", "music-transformer", "--size", "paper", "--output_dir", "out"]
+    run, args = parse_arguments(words)
+    assert (run.muon, run.transpose, args.per_device_train_batch_size) == (False, 0, 2)
+    optimizer = torch.optim.SGD([torch.zeros(1)], args.learning_rate)
+    [factor] = get_scheduler(
+        args.lr_scheduler_type, optimizer, args.get_warmup_steps(10**6), 10**6
+    ).lr_lambdas
+    for step in (1, 4000, 50_000):
+        assert args.learning_rate * factor(step) == pytest.approx(
+            512**-0.5 * min(step**-0.5, step * 4000**-1.5)
+        )
+    run, args = parse_arguments([*words, "--optim", "muon", "--learning_rate", "0.5"])
+    assert run.muon and args.learning_rate == 0.5
+
+
+def test_the_docs_code_runs(data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "my-tunes").symlink_to(data)
+    page = (Path(__file__).parents[2] / "docs/training.md").read_text(encoding="utf-8")
+    exec(page.split("```python")[1].split("```")[0], {})
+    assert (tmp_path / "runs/trial/run.json").exists()
+    for words in re.findall(r" train\.py (.*)", page.replace("\\\n", "")):
+        assert parse_arguments(shlex.split(words))[1].output_dir.startswith("runs/")
