@@ -38,6 +38,7 @@ class MusicTransformerConfig(PreTrainedConfig, NamedSizes):
             "num_attention_heads": 4,
             "max_position_embeddings": 1024,
             **_LEAN,
+            "hidden_act": "relu2",
         },
         "paper": {},
     }

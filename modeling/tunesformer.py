@@ -2,11 +2,10 @@
 
 from typing import Any, ClassVar
 
-import torch
 from huggingface_hub.dataclasses import strict
 from transformers import GPT2Config, GPT2LMHeadModel
 
-from ritornello.modeling.shared import NamedSizes, sinusoids
+from ritornello.modeling.shared import NamedSizes
 
 _LEAN = {"activation_function": "gelu", "resid_pdrop": 0.0, "embd_pdrop": 0.0, "attn_pdrop": 0.0}
 
@@ -18,7 +17,7 @@ class TunesFormerConfig(GPT2Config, NamedSizes):
     model_type = "tunesformer"
     sizes: ClassVar[dict[str, dict[str, Any]]] = {
         "tiny": {"n_layer": 2, "n_embd": 32, "n_head": 2, **_LEAN},
-        "small": {"n_layer": 4, "n_embd": 256, "n_head": 4, **_LEAN},
+        "small": {"n_layer": 4, "n_embd": 256, "n_head": 4, **_LEAN, "activation_function": "relu2"},
         "paper": {},
     }
 
@@ -32,10 +31,3 @@ class TunesFormerForCausalLM(GPT2LMHeadModel):
     """The weights and the computation are those of a stock GPT-2."""
 
     config: TunesFormerConfig
-
-    @torch.no_grad()
-    def start_positions_as_sinusoids(self) -> None:
-        """Before training: spare a short run from having to learn which positions are neighbours."""
-        table = self.transformer.wpe.weight
-        positions = torch.arange(len(table), device=table.device)
-        table.copy_(sinusoids(positions, table.shape[1]) * self.config.initializer_range * 2**0.5)

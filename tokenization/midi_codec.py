@@ -86,11 +86,3 @@ def _pair(time: np.ndarray, kind: np.ndarray, value: np.ndarray) -> tuple[np.nda
     rows[:, 0], rows[:, 3] = time[at], value[at]
     rows[:, 1] = np.where(kind[at] == v.NOTE_ON, events.NOTE_ON, events.NOTE_OFF)
     return np.flatnonzero(kind == v.NOTE_ON), events.pair_notes(rows, int(time.max(initial=0)), 1)[:, 1]
-
-
-def transpose(ids: np.ndarray, semitones: int, notation: str) -> np.ndarray:
-    """The same ids in another key, or as they are if a note would leave MIDI's range."""
-    _, kinds, values = v.vocabulary(notation)
-    pitched = kinds[ids] <= v.NOTE_OFF
-    moved = values[ids[pitched]] + semitones
-    return ids + semitones * pitched if ((moved >= 0) & (moved < 128)).all() else ids

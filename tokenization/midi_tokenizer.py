@@ -35,8 +35,8 @@ class MidiTokenizer(MusicTokenizer):
 
     def _music_ids(self, music: Any) -> list[int] | None:
         if isinstance(music, str):
-            vocab = self.get_vocab()
-            if all(word in vocab for word in music.split()):
+            added = self._added_tokens_encoder
+            if all(word in self._ids or word in added for word in music.split()):
                 return None
         return midi_codec.encode(to_performance(music), self.notation).tolist()
 

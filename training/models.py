@@ -16,6 +16,7 @@ from ritornello.modeling import (
 )
 from ritornello.tokenization import AbcTokenizer, MidiTokenizer
 from ritornello.tokenization.base import MusicTokenizer
+from ritornello.training import initialization
 from ritornello.training.arguments import RunArguments
 
 _CLASSES: dict[str, Any] = {
@@ -29,8 +30,10 @@ def new_model(run: RunArguments, tokenizer: MusicTokenizer) -> PreTrainedModel:
     config_class, model_class, _, _ = _CLASSES[run.model]
     config = config_class.from_size(run.size, vocab_size=len(tokenizer))
     model = model_class(_overridden(config, run.config_overrides))
-    if run.model == "tunesformer" and run.size != "paper":
-        model.start_positions_as_sinusoids()
+    if run.recipe == "small" and run.model == "tunesformer":
+        initialization.start_tunesformer(model)
+    elif run.recipe == "small" and not config.absolute_positions:
+        initialization.start_music_transformer(model, tokenizer.notation)
     model.generation_config = _sampling(model, tokenizer)
     return model
 

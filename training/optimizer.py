@@ -7,7 +7,7 @@ from torch import nn
 from torch.distributed.tensor import DTensor, distribute_tensor
 from transformers.pytorch_utils import Conv1D
 
-_MOMENTUM = 0.95
+_MOMENTUM, _STEPS = 0.95, 5
 _OTHER_RATE = 2.0  # embeddings, norms and the output layer learn at this multiple of the rate
 
 
@@ -53,7 +53,15 @@ def orthogonalize(matrix: torch.Tensor) -> torch.Tensor:
         return distribute_tensor(whole, matrix.device_mesh, matrix.placements, src_data_rank=None)
     tall = matrix.shape[0] > matrix.shape[1]
     wide = (matrix.T if tall else matrix) / matrix.norm().clamp(min=1e-7)
-    for _ in range(5):
-        gram = wide @ wide.T
-        wide = torch.addmm(wide, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), wide, beta=3.4445)
+    # Each step multiplies by a polynomial in the Gram matrix. For a wide matrix it is cheaper to gather those.
+    is_square = wide.shape[0] == wide.shape[1]
+    gram, product = wide @ wide.T, wide if is_square else None
+    for step in range(_STEPS):
+        factor = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+        factor.diagonal().add_(3.4445)
+        product = factor if product is None else factor @ product
+        if step < _STEPS - 1:
+            gram = product @ product.T if is_square else factor @ gram @ factor
+    assert product is not None
+    wide = product if is_square else product @ wide
     return wide.T if tall else wide

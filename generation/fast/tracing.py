@@ -160,6 +160,7 @@ _TRANSLATIONS: dict[Any, Callable[..., Operation]] = {
     torch.Tensor.add: _Recorder.add,
     torch.Tensor.mul: _Recorder.multiply,
     torch.pow: _Recorder.cube,
+    torch.square: lambda recorder, x: recorder.multiply(x, x),
     torch.tanh: lambda recorder, x: recorder.each(p.TANH, x),
     functional.relu: lambda recorder, x, inplace=False: recorder.each(p.RELU, x),
     functional.gelu: lambda recorder, x: recorder.each(p.GELU, x),

@@ -27,7 +27,7 @@ def stock_gpt2():
 MODELS = {
     "tunesformer": tiny.tunesformer,
     "stock GPT-2 of odd sizes": stock_gpt2,
-    "music-transformer": lambda: tiny.music_transformer(max_position_embeddings=70),
+    "music-transformer": lambda: tiny.music_transformer(max_position_embeddings=70, hidden_act="relu2"),
     "as in the thesis": lambda: tiny.music_transformer(
         absolute_positions=True, norm_first=False, hidden_act="relu"
     ),

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from transformers import AutoTokenizer
 
 from ritornello.notation import Performance, read_midi
-from ritornello.tokenization import MidiTokenizer, midi_codec
+from ritornello.tokenization import MidiTokenizer
 from tests.music import random_performance, worst_error
 
 TOKENIZERS = {notation: MidiTokenizer(notation) for notation in ("duration", "note-off")}
@@ -87,14 +87,6 @@ def test_saving_and_loading(tokenizer, tmp_path):
     tokenizer.save_pretrained(tmp_path)
     loaded = AutoTokenizer.from_pretrained(tmp_path)
     assert (loaded.get_vocab(), loaded.encode(PHRASE)) == (tokenizer.get_vocab(), tokenizer.encode(PHRASE))
-
-
-@both
-def test_transposing_ids_moves_only_pitches(tokenizer):
-    ids = np.array(tokenizer.encode(PHRASE))
-    moved = Performance((onset, pitch + 3, *rest) for onset, pitch, *rest in PHRASE.notes.tolist())
-    assert midi_codec.transpose(ids, 3, tokenizer.notation).tolist() == tokenizer.encode(moved)
-    assert midi_codec.transpose(ids, 70, tokenizer.notation).tolist() == ids.tolist()
 
 
 @both

@@ -100,7 +100,7 @@ def test_accelerate_launch_with_no_data_trains_on_music21s_tunes(tmp_path):
     assert pipeline("music-generation", model=tmp_path)(form="A2")[0]["music"].form.bars == [2]
 
 
-@pytest.mark.parametrize("shape", [(16, 48), (48, 16)])
+@pytest.mark.parametrize("shape", [(16, 48), (48, 16), (4, 4)])
 def test_muons_update_is_nearly_the_polar_factor(shape):
     matrix = torch.randn(shape, generator=torch.Generator().manual_seed(0))
     left, _, right = torch.linalg.svd(matrix, full_matrices=False)
