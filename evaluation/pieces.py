@@ -12,7 +12,15 @@ from typing import Any
 from tqdm.auto import tqdm
 
 from ritornello.evaluation.threads import thread_count
-from ritornello.notation import NotationError, Performance, Report, Tune, parse_abc, read_midi, to_performance
+from ritornello.notation import (
+    NotationError,
+    Performance,
+    Report,
+    Tune,
+    parse_abc,
+    read_content,
+    to_performance,
+)
 from ritornello.notation.corpus import find_files, read_file
 from ritornello.notation.loading import EXTENSIONS, SCORE_EXTENSIONS, Music, Source
 from ritornello.notation.printable import printable
@@ -70,7 +78,7 @@ def read_pieces(
     if isinstance(source, Performance | Tune | Recording):
         return [Piece(source.title if isinstance(source, Tune) else "", source)]
     if isinstance(source, bytes | bytearray | memoryview):
-        return _read_content(bytes(source))
+        return _read_unnamed(bytes(source))
     if not isinstance(source, str | os.PathLike):
         raise TypeError(
             f"expected a path, bytes, ABC text, a Performance or a Tune, not {type(source).__name__}"
@@ -78,7 +86,7 @@ def read_pieces(
     if isinstance(source, str) and not os.path.exists(source):
         named_as_file = source.lower().endswith(EXTENSIONS + AUDIO_EXTENSIONS)
         if not named_as_file and (tunes or _LIKE_ABC.search(source)):
-            return _read_content(source)
+            return _read_unnamed(source)
     report = Report()
     files = find_files(source, report, EXTENSIONS + AUDIO_EXTENSIONS)
     if not files and not report.problems:
@@ -141,16 +149,12 @@ def _read_file(path: Path, tunes: bool) -> list[Piece]:
     return _named(name, read_file(path, report, tunes=tunes), report.problems)
 
 
-def _read_content(content: bytes | str) -> list[Piece]:
+def _read_unnamed(content: bytes | str) -> list[Piece]:
     errors: list[NotationError] = []
     try:
-        if isinstance(content, bytes):
-            if content.startswith(b"RIFF") or b"MThd" in content[:132]:
-                return [Piece("", read_midi(content))]
-            from bs4.dammit import UnicodeDammit
-
-            content = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-        return _named("", parse_abc(content, on_error=errors.append), errors)
+        if isinstance(content, str):
+            return _named("", parse_abc(content, on_error=errors.append), errors)
+        return _named("", read_content(content, on_error=errors.append), errors)
     except NotationError as error:
         return [Piece("", error)]
 

@@ -1,10 +1,10 @@
-"""Read music of any format, by its file name."""
+"""Read music of any format, by its file name or by its content."""
 
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from ritornello.notation.abc.reader import OnError, read_abc
+from ritornello.notation.abc.reader import OnError, decode_abc, parse_abc, read_abc
 from ritornello.notation.errors import NotationError
 from ritornello.notation.midi.reader import read_midi
 from ritornello.notation.performance import Performance
@@ -30,9 +30,22 @@ def read_music(
     if extension in SCORE_EXTENSIONS:
         return [read_score_tune(path) if tunes else read_score(path)]
     if tunes:
-        detail = "tunes come from " + ", ".join(ABC_EXTENSIONS + SCORE_EXTENSIONS)
-        raise NotationError("not a file of written music", detail, source=os.fspath(path))
+        raise _not_written().at(source=os.fspath(path))
     return [read_midi(path)]
+
+
+def read_content(content: bytes, *, tunes: bool = False, on_error: OnError | None = None) -> Sequence[Music]:
+    """Every piece in the bytes of a MIDI or an ABC file, whichever they are. With `tunes`, MIDI is refused."""
+    if not content.startswith(b"RIFF") and b"MThd" not in content[:132]:  # MacBinary has 128 bytes before it
+        return parse_abc(decode_abc(content), on_error=on_error)
+    if tunes:
+        raise _not_written()
+    return [read_midi(content)]
+
+
+def _not_written() -> NotationError:
+    detail = "tunes come from " + ", ".join(ABC_EXTENSIONS + SCORE_EXTENSIONS)
+    return NotationError("not a file of written music", detail)
 
 
 def one_piece(source: Source, *, tunes: bool = False) -> Music:

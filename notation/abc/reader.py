@@ -23,14 +23,19 @@ def read_abc(path: str | os.PathLike[str], *, on_error: OnError | None = None) -
 
 
 def abc_text(path: str | os.PathLike[str]) -> str:
-    """A file's text, from UTF-8, from UTF-16 or UTF-32 with a byte order mark, or else from Windows-1252."""
-    from bs4.dammit import UnicodeDammit
-
+    """A file's text. See `decode_abc`."""
     try:
-        data = limits.read_bytes(path, limits.TUNEBOOK_BYTES)
+        return decode_abc(limits.read_bytes(path, limits.TUNEBOOK_BYTES))
     except NotationError as error:
         raise error.at(source=os.fspath(path)) from None
-    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
+
+
+def decode_abc(content: bytes) -> str:
+    """From UTF-8, from UTF-16 or UTF-32 with a byte order mark, or else from Windows-1252."""
+    from bs4.dammit import UnicodeDammit
+
+    limits.check(len(content), limits.TUNEBOOK_BYTES, "bytes")
+    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
 
 
 def parse_abc(text: str, *, source: str = "", on_error: OnError | None = None) -> list[Tune]:

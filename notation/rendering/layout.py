@@ -32,14 +32,14 @@ def lines(bars: Sequence[Bar], labels: Sequence[str]) -> Iterator[list[Measure]]
     """A section without a label shares a line with the next."""
     measures: list[Measure] = []
     for section, label in zip(section_slices(bars), labels, strict=True):
-        measures += (measure for bar in bars[section] for measure in _measures(bar))
+        measures += (measure for bar in bars[section] for measure in measures_of(bar))
         if label:
             options = [_broken(measures, count) for count in _BARS_PER_LINE]
             yield from next((one for one in options if all(map(_fits, one))), [[one] for one in measures])
             measures = []
 
 
-def _measures(bar: Bar) -> Iterator[Measure]:
+def measures_of(bar: Bar) -> Iterator[Measure]:
     start = 0
     for at, (before, event) in enumerate(pairwise(bar.events), 1):
         is_full = at - start >= 3 * _ROOM // 4 and (not event.tuplet or event.tuplet.first)

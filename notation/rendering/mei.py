@@ -1,37 +1,24 @@
 """A tune as MEI, the engraver's own format, with every beam, accidental and line break decided."""
 
-from collections.abc import Iterator
-from fractions import Fraction
-from itertools import count, groupby, pairwise
-from statistics import median
+from itertools import count
 from typing import NamedTuple
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from ritornello.notation.abc.grammar import ACCIDENTALS, Accidentals
-from ritornello.notation.abc.writer import beam_span, is_beamed
+from ritornello.notation import staff
 from ritornello.notation.form import section_slices
-from ritornello.notation.rendering.layout import Measure, lines
+from ritornello.notation.rendering.layout import Measure, lines, measures_of
 from ritornello.notation.repeats import strains
-from ritornello.notation.score import END_REPEAT, Bar, Context, Event, Tempo
-from ritornello.notation.scores.writer import _TYPES, _note_values
-from ritornello.notation.theory import LETTERS, MIDDLE_C, QUARTER, WHOLE, Pitch
+from ritornello.notation.score import END_REPEAT, Context, Event, Tempo
+from ritornello.notation.theory import LETTERS, WHOLE, Pitch
 from ritornello.notation.tune import Tune
 
-_DURATIONS = dict(zip(_TYPES, ("long", "breve", *(str(2**power) for power in range(11))), strict=True))
+_DURATIONS = dict(
+    zip(staff.NOTE_TYPES, ("long", "breve", *(str(2**power) for power in range(11))), strict=True)
+)
 _ACCIDENTALS = {-2: "ff", -1: "f", 0: "n", 1: "s", 2: "x"}
 _BEAT_GLYPHS = {2: "\ueca3", 4: "\ueca5", 8: "\ueca7"}
 _DOT_GLYPH = "\u2009\uecb7"
-_USUAL_TUPLETS = (Fraction(3, 2), Fraction(2, 3), Fraction(4, 3))  # their number alone says enough
-_IN_DOUBT = 3  # the sharps of no note, so the next on that line or space states its accidental
-
-
-class _Drawn(NamedTuple):
-    """A note, chord or rest, with the numbers of its tuplet and its beam."""
-
-    element: Element
-    tuplet: tuple[int, Fraction]
-    beam: int
 
 
 class _Tie(NamedTuple):
@@ -55,7 +42,7 @@ class _Score:
         self.bars, self.labels = tune.bars, tune.labels
         self.context = tune.bars[0].events[0].context._replace(tempo=Tempo())
         self.numbers = count()
-        self.accidentals = Accidentals(())
+        self.written: list[staff.Written] = []
         self.tied: dict[int, _Tie] = {}
         self.tied_into_endings: set[int] = set()
         self.unit = 4
@@ -68,10 +55,9 @@ class _Score:
     def write(self, score: Element) -> None:
         opening = _signatures(score, self.context, None)
         opening.set("mnum.visible", "false")
-        steps = [pitch.step for bar in self.bars for event in bar.events for pitch in event.pitches]
-        shape, line = ("G", "2") if median(steps) >= MIDDLE_C else ("F", "4")
-        staff = SubElement(SubElement(opening, "staffGrp"), "staffDef", n="1", lines="5")
-        SubElement(staff, "clef", shape=shape, line=line)
+        shape, line = staff.clef(self.bars)
+        definition = SubElement(SubElement(opening, "staffGrp"), "staffDef", n="1", lines="5")
+        SubElement(definition, "clef", shape=shape, line=line)
         parent = section = SubElement(score, "section")
         for measures in lines(self.bars, self.labels):
             for measure in measures:
@@ -94,6 +80,8 @@ class _Score:
         bar = measure.bar
         layer = SubElement(SubElement(element, "staff", n="1"), "layer", n="1")
         if not measure.start:
+            breaks = {one.start for one in measures_of(bar)}
+            self.written = list(staff.write_bar(bar, id(bar) in self.starts, breaks))
             if bar.opens:
                 element.set("left", "rptstart")
             if bar.ending and bar.ending[0] > 1:
@@ -112,60 +100,48 @@ class _Score:
         meter = measure.events[0].context.meter
         self.unit = meter.unit if meter.beats else self.unit
         self.last_beat = 1 + sum(event.length for event in measure.events) * self.unit / WHOLE
-        drawn = list(self._events(element, measure))
+        drawn = self._fill(layer, element, measure)
         if not measure.start and bar.ending and bar.ending[0] > 1:
-            for pitch, note in zip(bar.events[0].pitches, drawn[0].element.iter("note"), strict=True):
+            for pitch, note in zip(bar.events[0].pitches, drawn[0].iter("note"), strict=True):
                 if pitch.midi in self.tied_into_endings:
                     SubElement(element, "tie", staff="1", tstamp="0", endid=_reference(note))
-        for (_, ratio), members in groupby(drawn, lambda one: one.tuplet):
+        if measure.stop == len(bar.events) and bar.close == END_REPEAT and bar.passes > 2:
+            _attach(element, "dir", drawn[-1]).text = f"{bar.passes} times"
+
+    def _fill(self, layer: Element, element: Element, measure: Measure) -> list[Element]:
+        """Put a measure's notes, chords and rests in their tuplets and beams, and return them."""
+        drawn: list[Element] = []
+        for ratio, beams in staff.groups(
+            one for one in self.written if measure.start <= one.place < measure.stop
+        ):
             parent = layer
             if ratio != 1:
                 parent = SubElement(layer, "tuplet", num=str(ratio.numerator), numbase=str(ratio.denominator))
-                if ratio not in _USUAL_TUPLETS:
+                if ratio not in staff.USUAL_TUPLETS:
                     parent.set("num.format", "ratio")
-            for _, beamed in groupby(members, lambda one: one.beam):
-                notes = [one.element for one in beamed]
+            for beam in beams:
+                notes = [self._draw(element, one) for one in beam]
                 (SubElement(parent, "beam") if len(notes) > 1 else parent).extend(notes)
-        if measure.stop == len(bar.events) and bar.close == END_REPEAT and bar.passes > 2:
-            _attach(element, "dir", drawn[-1].element).text = f"{bar.passes} times"
+                drawn += notes
+        return drawn
 
-    def _events(self, element: Element, measure: Measure) -> Iterator[_Drawn]:
-        bar = measure.bar
-        altered = self.accidentals.by_step if measure.start else {}
-        self.accidentals = Accidentals(measure.events[0].context.key.respelled().signature)
-        self.accidentals.by_step = dict.fromkeys(altered, _IN_DOUBT)
-        position = self._upbeat(bar) + sum(event.length for event in bar.events[: measure.start])
-        tuplet = beam = 0
-        for before, event in pairwise((None, *measure.events)):
-            assert event
-            values = list(_note_values(event))
-            tuplet += bool(event.tuplet and event.tuplet.first)
-            beam += not is_beamed(before, event, position % beam_span(event.context.meter))
-            position += event.length
-            for index, (_, name, dotted, ratio) in enumerate(values):
-                drawn = self._value(element, event, is_last=index == len(values) - 1)
-                drawn.set("dur", _DURATIONS[name])
-                if dotted:
-                    drawn.set("dots", "1")
-                if not index:
-                    self._marks(element, event, drawn)
-                alone = event.written >= QUARTER or _TYPES.index(name) <= _TYPES.index("quarter")
-                yield _Drawn(
-                    drawn, (tuplet, ratio), -next(self.numbers) if alone or not event.pitches else beam
-                )
+    def _draw(self, measure: Element, written: staff.Written) -> Element:
+        drawn = self._heads(measure, written)
+        drawn.set("dur", _DURATIONS[written.value.type])
+        if written.value.dotted:
+            drawn.set("dots", "1")
+        if written.is_first:
+            self._marks(measure, written.event, drawn)
+        return drawn
 
-    def _upbeat(self, bar: Bar) -> int:
-        """How far into its meter a bar starts, so that an upbeat is beamed with the beat."""
-        return max(bar.meter.length - bar.length, 0) if id(bar) in self.starts else 0
-
-    def _value(self, measure: Element, event: Event, is_last: bool) -> Element:
-        held, self.tied = self.tied, {}
-        notes = [self._note(pitch) for pitch in event.pitches]
+    def _heads(self, measure: Element, written: staff.Written) -> Element:
+        event, held, self.tied = written.event, self.tied, {}
+        notes = list(map(self._note, event.pitches, written.signs))
         for pitch, note in zip(event.pitches, notes, strict=True):
             if pitch.midi in held:
                 tie = held.pop(pitch.midi)
                 SubElement(tie.measure, "tie", startid=tie.note, endid=_reference(note))
-            if pitch in event.tied or not is_last:
+            if pitch in event.tied or not written.is_last:
                 self.tied[pitch.midi] = _Tie(_reference(note), measure, self.last_beat)
         _hang(held)
         if len(notes) == 1:
@@ -174,10 +150,10 @@ class _Score:
         chord.extend(notes)
         return chord
 
-    def _note(self, pitch: Pitch) -> Element:
+    def _note(self, pitch: Pitch, has_sign: bool) -> Element:
         note = self._element("note")
         note.attrib.update(pname=LETTERS[pitch.step % 7].lower(), oct=str(pitch.step // 7 - 1))
-        if self.accidentals.spell(pitch)[0] in ACCIDENTALS:
+        if has_sign:
             note.set("accid", _ACCIDENTALS[pitch.sharps])
         return note
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from ritornello.notation.scores.writer import _add
+from ritornello.notation.elements import add
 
 WIDTH = 1000
 _NAMESPACE = "http://www.w3.org/2000/svg"
@@ -20,7 +20,7 @@ class Sheet(NamedTuple):
 
     def svg(self) -> str:
         picture = Element("svg", xmlns=_NAMESPACE)
-        _add(picture, "title", self.title or self.caption)
+        add(picture, "title", self.title or self.caption)
         SubElement(picture, "rect", width="100%", height="100%", fill="white")
         picture.append(self.shared)
         top = 20.0
@@ -29,7 +29,7 @@ class Sheet(NamedTuple):
                 top += 1.3 * size
                 fitted = f"{min(size, 1.8 * WIDTH / len(text)):.1f}"
                 style = {"font-family": "Times, serif", "font-size": fitted, "text-anchor": "middle"}
-                _add(picture, "text", text, x=str(WIDTH // 2), y=f"{top:g}", **style)
+                add(picture, "text", text, x=str(WIDTH // 2), y=f"{top:g}", **style)
         top += 12
         for one in self.rows:
             height = one.attrib["viewBox"].split()[-1]

@@ -1,89 +1,55 @@
 """Tunes and performances to MusicXML 4.0."""
 
 import math
-import re
 from collections.abc import Iterator, Sequence
-from fractions import Fraction
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
+from ritornello.notation import staff
+from ritornello.notation.elements import add
 from ritornello.notation.errors import NotationError
+from ritornello.notation.form import section_slices
 from ritornello.notation.performance import Performance
 from ritornello.notation.repeats import strains
-from ritornello.notation.score import END_REPEAT, Bar, Context, Event
+from ritornello.notation.score import END_REPEAT, Bar, Context
 from ritornello.notation.scores.chord_kinds import KINDS
 from ritornello.notation.scores.slices import staves
-from ritornello.notation.theory import CHORD_SYMBOL, LETTERS, MODE_NAMES, QUARTER, WHOLE, Pitch
+from ritornello.notation.theory import CHORD_SYMBOL, LETTERS, MODE_NAMES, QUARTER, Pitch
 from ritornello.notation.tune import Tune
 
-_TYPES = (
-    "long",
-    "breve",
-    "whole",
-    "half",
-    "quarter",
-    "eighth",
-    "16th",
-    "32nd",
-    "64th",
-    "128th",
-    "256th",
-    "512th",
-    "1024th",
-)
-_NOT_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
+_ACCIDENTALS = {-2: "flat-flat", -1: "flat", 0: "natural", 1: "sharp", 2: "double-sharp"}
 
 
 def musicxml_bytes(music: Tune | Performance) -> bytes:
     score = Element("score-partwise", version="4.0")
     parts: Sequence[Sequence[Bar]]
+    labels: dict[int, str] = {}
     if isinstance(music, Tune):
-        parts = [(music.written_out() if music.order else music).bars]  # MusicXML has no order of parts
-        _add(_add(score, "work"), "work-title", music.title)
-        identification = _add(score, "identification")
+        music = music.written_out() if music.order else music  # MusicXML has no order of parts
+        parts = [music.bars]
+        labels = dict(
+            zip((section.start for section in section_slices(music.bars)), music.labels, strict=True)
+        )
+        add(add(score, "work"), "work-title", music.title)
+        identification = add(score, "identification")
         for composer in (text for letter, text in music.credits if letter == "C"):
-            _add(identification, "creator", composer, type="composer")
+            add(identification, "creator", composer, type="composer")
     else:
         parts = staves(music)
-    names = _add(score, "part-list")
+    names = add(score, "part-list")
     for number, bars in enumerate(parts, 1):
-        _add(_add(names, "score-part", id=f"P{number}"), "part-name")
-        _Part(_add(score, "part", id=f"P{number}"), bars).write()
+        add(add(names, "score-part", id=f"P{number}"), "part-name")
+        _Part(add(score, "part", id=f"P{number}"), bars, labels).write()
     return ElementTree.tostring(score, encoding="utf-8", xml_declaration=True)
 
 
-def _add(parent: Element, tag: str, text: object = None, /, **attributes: str) -> Element:
-    child = ElementTree.SubElement(
-        parent, tag, {name: _NOT_XML.sub("", value) for name, value in attributes.items()}
-    )
-    child.text = None if text is None else _NOT_XML.sub("", str(text))
-    return child
-
-
-def _note_values(event: Event) -> Iterator[tuple[int, str, bool, Fraction]]:
-    """The tied notes that make up an event: each one's ticks, type, dot and tuplet ratio."""
-    ratio = Fraction(event.tuplet.notes, event.tuplet.time) if event.tuplet else Fraction(1)
-    odd = Fraction(event.written, WHOLE).denominator
-    odd //= odd & -odd
-    implied = Fraction(odd, 1 << (odd.bit_length() - 1))  # a length such as 2/3, with no tuplet sign
-    left, ratio = event.written * implied, ratio * implied
-    for index, name in enumerate(_TYPES):
-        value = 4 * WHOLE >> index
-        while left >= value:
-            dotted = left == 3 * value // 2
-            taken = left if dotted else value
-            yield int(taken / ratio), name, dotted, ratio
-            left -= taken
-    if left:
-        raise NotationError("a note too short for MusicXML")
-
-
 class _Part:
-    def __init__(self, element: Element, bars: Sequence[Bar]) -> None:
-        self.element, self.bars = element, bars
-        self.tick = math.gcd(
-            QUARTER, *(value[0] for bar in bars for event in bar.events for value in _note_values(event))
-        )
+    """`labels` has a letter for the index of each bar that opens a section."""
+
+    def __init__(self, element: Element, bars: Sequence[Bar], labels: dict[int, str]) -> None:
+        self.element, self.bars, self.labels = element, bars, labels
+        self.written = [list(staff.write_bar(bar, index in labels)) for index, bar in enumerate(bars)]
+        self.tick = math.gcd(QUARTER, *(note.value.ticks for notes in self.written for note in notes))
         self.context: Context | None = None
         self.tied: set[int] = set()
 
@@ -91,129 +57,162 @@ class _Part:
         bars = self.bars
         endings = {id(ending[-1]): ending[0].ending for strain in strains(bars) for ending in strain.endings}
         has_upbeat = bars[0].length < bars[0].meter.length
-        for number, bar in enumerate(bars, not has_upbeat):
-            measure = _add(self.element, "measure", number=str(number))
+        for index, bar in enumerate(bars):
+            measure = add(self.element, "measure", number=str(index + (not has_upbeat)))
             if bar.length != bar.meter.length:
                 measure.set("implicit", "yes")
+            if (
+                index and self.labels.get(index) and self.labels.get(index - 1) != ""
+            ):  # not after a lone upbeat
+                add(measure, "print", **{"new-system": "yes"})
             if bar.opens or bar.ending:
-                line = _add(measure, "barline", location="left")
+                line = add(measure, "barline", location="left")
                 if bar.ending:
-                    _add(line, "ending", number=", ".join(map(str, bar.ending)), type="start")
+                    add(line, "ending", number=", ".join(map(str, bar.ending)), type="start")
                 if bar.opens:
-                    _add(line, "repeat", direction="forward")
-            for event, after in zip(bar.events, (*bar.events[1:], None), strict=True):
-                self._event(
-                    measure, event, ends_tuplet=not (after and after.tuplet and not after.tuplet.first)
-                )
+                    add(line, "repeat", direction="forward")
+            self._change(measure, bar.events[0].context)
+            if label := self.labels.get(index):
+                add(add(add(measure, "direction", placement="above"), "direction-type"), "rehearsal", label)
+            self._notes(measure, self.written[index])
             if bar.close or id(bar) in endings:
-                line = _add(measure, "barline", location="right")
+                line = add(measure, "barline", location="right")
                 is_heavy = bar.close == END_REPEAT or bar is bars[-1]
-                _add(
+                add(
                     line,
                     "bar-style",
                     "light-heavy" if is_heavy else "light-light" if bar.close else "regular",
                 )
                 if id(bar) in endings:
-                    _add(line, "ending", number=", ".join(map(str, endings[id(bar)])), type="stop")
+                    hook = "stop" if bar.close == END_REPEAT else "discontinue"
+                    add(line, "ending", number=", ".join(map(str, endings[id(bar)])), type=hook)
                 if bar.close == END_REPEAT:
-                    _add(
+                    add(
                         line,
                         "repeat",
                         direction="backward",
                         **({"times": str(bar.passes)} if bar.passes > 2 else {}),
                     )
 
-    def _event(self, measure: Element, event: Event, ends_tuplet: bool) -> None:
-        if event.context != self.context:
-            self._change(measure, event.context)
-        if event.symbol:
+    def _notes(self, measure: Element, notes: Sequence[staff.Written]) -> None:
+        for ratio, beams in staff.groups(notes):
+            for beam in beams:
+                for index, written in enumerate(beam):
+                    brackets = []
+                    if ratio != 1 and written is beams[0][0]:
+                        shown = "actual" if ratio in staff.USUAL_TUPLETS else "both"
+                        brackets.append(Element("tuplet", {"type": "start", "show-number": shown}))
+                    if ratio != 1 and written is beams[-1][-1]:
+                        brackets.append(Element("tuplet", type="stop"))
+                    self._note(measure, written, list(_beams(beam, index)), brackets)
+
+    def _note(
+        self, measure: Element, written: staff.Written, beams: list[str], brackets: list[Element]
+    ) -> None:
+        """Of a chord, the first note holds the beams and the tuplet's brackets."""
+        event, value = written.event, written.value
+        self._change(measure, event.context)
+        if event.symbol and written.is_first:
             _harmony(measure, event.symbol)
-        values = list(_note_values(event))
-        for index, (ticks, name, dotted, ratio) in enumerate(values):
-            is_last = index == len(values) - 1
-            onward = {pitch.midi for pitch in (event.tied if is_last else event.pitches)}
-            pitches: Sequence[Pitch | None] = event.pitches or (None,)
-            for place, pitch in enumerate(pitches):
-                note = _add(measure, "note")
-                if place:
-                    _add(note, "chord")
-                _sound(note, pitch)
-                _add(note, "duration", ticks // self.tick)
-                ties = [
-                    kind
-                    for kind, held in (("stop", self.tied), ("start", onward))
-                    if pitch and pitch.midi in held
-                ]
-                for kind in ties:
-                    _add(note, "tie", type=kind)
-                _add(note, "type", name)
-                if dotted:
-                    _add(note, "dot")
-                if ratio != 1:
-                    modification = _add(note, "time-modification")
-                    _add(modification, "actual-notes", ratio.numerator)
-                    _add(modification, "normal-notes", ratio.denominator)
-                marks = [("tied", kind) for kind in ties]
-                if event.tuplet and not place:
-                    marks += [("tuplet", "start")] * (event.tuplet.first and not index)
-                    marks += [("tuplet", "stop")] * (ends_tuplet and is_last)
-                if marks:
-                    _add(note, "notations").extend(Element(tag, type=kind) for tag, kind in marks)
-            self.tied = onward
+        onward = {pitch.midi for pitch in (event.tied if written.is_last else event.pitches)}
+        pitches: Sequence[Pitch | None] = event.pitches or (None,)
+        for place, pitch in enumerate(pitches):
+            note = add(measure, "note")
+            if place:
+                add(note, "chord")
+            _sound(note, pitch)
+            add(note, "duration", value.ticks // self.tick)
+            ties = [
+                kind
+                for kind, held in (("stop", self.tied), ("start", onward))
+                if pitch and pitch.midi in held
+            ]
+            for kind in ties:
+                add(note, "tie", type=kind)
+            add(note, "type", value.type)
+            if value.dotted:
+                add(note, "dot")
+            if pitch and written.signs[place]:
+                add(note, "accidental", _ACCIDENTALS[pitch.sharps])
+            if value.ratio != 1:
+                modification = add(note, "time-modification")
+                add(modification, "actual-notes", value.ratio.numerator)
+                add(modification, "normal-notes", value.ratio.denominator)
+            for number, kind in enumerate(() if place else beams, 1):
+                add(note, "beam", kind, number=str(number))
+            if marks := [Element("tied", type=kind) for kind in ties] + ([] if place else brackets):
+                add(note, "notations").extend(marks)
+        self.tied = onward
 
     def _change(self, measure: Element, new: Context) -> None:
         old, self.context = self.context, new
         if not old or old[:2] != new[:2]:
-            attributes = _add(measure, "attributes")
+            attributes = add(measure, "attributes")
             if not old:
-                _add(attributes, "divisions", QUARTER // self.tick)
+                add(attributes, "divisions", QUARTER // self.tick)
             if not old or old.key != new.key:
-                key = _add(attributes, "key")
-                _add(key, "fifths", new.key.fifths)
-                _add(key, "mode", MODE_NAMES[new.key.mode])
+                key = add(attributes, "key")
+                add(key, "fifths", new.key.respelled().fifths)
+                add(key, "mode", MODE_NAMES[new.key.mode])
             if not old or old.meter != new.meter:
-                time = _add(attributes, "time")
+                time = add(attributes, "time")
                 for tag, value in (
                     zip(("beats", "beat-type"), new.meter, strict=True)
                     if new.meter.beats
                     else [("senza-misura", None)]
                 ):
-                    _add(time, tag, value)
+                    add(time, tag, value)
             if not old:
-                clef = _add(attributes, "clef")
-                _add(clef, "sign", "G")
-                _add(clef, "line", 2)
+                clef = add(attributes, "clef")
+                for tag, text in zip(("sign", "line"), staff.clef(self.bars), strict=True):
+                    add(clef, tag, text)
         if not old or old.tempo != new.tempo:
             quarters = f"{new.tempo.per_minute * new.tempo.beat / QUARTER:g}"
-            direction = _add(measure, "direction", placement="above")
-            metronome = _add(_add(direction, "direction-type"), "metronome")
-            _add(metronome, "beat-unit", "quarter")
-            _add(metronome, "per-minute", quarters)
-            _add(direction, "sound", tempo=quarters)
+            direction = add(measure, "direction", placement="above")
+            metronome = add(add(direction, "direction-type"), "metronome")
+            add(metronome, "beat-unit", "quarter")
+            add(metronome, "per-minute", quarters)
+            add(direction, "sound", tempo=quarters)
+
+
+def _beams(beam: Sequence[staff.Written], index: int) -> Iterator[str]:
+    """What each stroke of a beam does at one of its notes."""
+    before, own, after = (
+        beam[at].value.flags if 0 <= at < len(beam) else 0 for at in range(index - 1, index + 2)
+    )
+    for stroke in range(own if len(beam) > 1 else 0):
+        if before > stroke:
+            yield "continue" if after > stroke else "end"
+        elif after > stroke:
+            yield "begin"
+        else:  # a hook points to the note with which this one fills a beat
+            is_on_beat = not sum(note.value.ticks for note in beam[:index]) % (2 * beam[index].value.ticks)
+            yield "forward hook" if after and is_on_beat else "backward hook"
 
 
 def _sound(note: Element, pitch: Pitch | None) -> None:
     if pitch is None:
-        _add(note, "rest")
+        add(note, "rest")
         return
     if pitch.step < 7:
         raise NotationError("a note below C0, which MusicXML cannot hold")
-    element = _add(note, "pitch")
-    _add(element, "step", LETTERS[pitch.step % 7])
+    element = add(note, "pitch")
+    add(element, "step", LETTERS[pitch.step % 7])
     if pitch.sharps:
-        _add(element, "alter", pitch.sharps)
-    _add(element, "octave", pitch.step // 7 - 1)
+        add(element, "alter", pitch.sharps)
+    add(element, "octave", pitch.step // 7 - 1)
 
 
 def _harmony(measure: Element, symbol: str) -> None:
     match = CHORD_SYMBOL.fullmatch(symbol)
     assert match, "tunes hold only valid symbols"
     root, quality, bass = match.groups()
-    harmony = _add(measure, "harmony")
+    harmony = add(measure, "harmony")
     for tag, name in (("root", root), ("bass", bass)):
         if name:
-            element = _add(harmony, tag)
-            _add(element, f"{tag}-step", name[0])
-            _add(element, f"{tag}-alter", name.count("#") - name[1:].count("b"))
+            element = add(harmony, tag)
+            add(element, f"{tag}-step", name[0])
+            if name[1:]:  # an alteration of 0 would be printed as a natural
+                add(element, f"{tag}-alter", 1 if name[1] == "#" else -1)
         if tag == "root":
-            _add(harmony, "kind", KINDS.get(quality, "other"), text=quality)
+            add(harmony, "kind", KINDS.get(quality, "other"), text=quality)

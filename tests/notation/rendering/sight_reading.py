@@ -5,6 +5,9 @@ import re
 from fractions import Fraction
 from xml.etree import ElementTree
 
+import verovio
+
+from ritornello.notation.scores.writer import musicxml_bytes
 from ritornello.notation.theory import WHOLE
 
 # Glyphs by their SMuFL code points.
@@ -33,6 +36,15 @@ def expected(tune):
         "meters": without_repeats([tuple(meter) for meter in meters if meter.beats]),
         "labels": [label for label in tune.labels if label],
     }
+
+
+def drawn_from_musicxml(tune):
+    """What Verovio's own MusicXML importer makes of a saved tune, with a line for each section."""
+    verovio.enableLog(verovio.LOG_ERROR)
+    engraver = verovio.toolkit()
+    engraver.setOptions({"inputFrom": "musicxml", "breaks": "encoded", "header": "none", "pageWidth": 30_000})
+    assert engraver.loadData(musicxml_bytes(tune).decode())
+    return engraver.renderToSVG(1).replace("xlink:href", "href")
 
 
 def read(svg):
@@ -89,7 +101,7 @@ def read(svg):
         "endings": [
             tuple(map(int, re.findall(r"\d+", text))) for text in brackets if text and "(" not in text
         ],
-        "symbols": [words(symbol).translate(CHORD_SIGNS) for symbol in find(root, "harm")],
+        "symbols": [words(symbol).translate(CHORD_SIGNS).replace(" ", "") for symbol in find(root, "harm")],
         "meters": without_repeats(meters),
         "labels": [words(mark) for mark in find(root, "reh")],
     }
