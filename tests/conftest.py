@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -16,3 +17,13 @@ def shared():
     if not (folder / "data").is_dir():
         pytest.skip("needs the corpora and reference outputs: set RITORNELLO_SHARED")
     return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api", reason="needs playwright, to drive a browser")
+    path = os.environ.get("RITORNELLO_BROWSER") or shutil.which("chromium")
+    if not path:
+        pytest.skip("needs a browser: install chromium, or set RITORNELLO_BROWSER to a Chrome")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=path)

@@ -34,16 +34,6 @@ def test_a_port_that_is_taken_is_named(served):
         launch(port=served.server_port)
 
 
-@pytest.fixture
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api", reason="needs playwright, to drive a browser")
-    path = os.environ.get("RITORNELLO_BROWSER") or shutil.which("chromium")
-    if not path:
-        pytest.skip("needs a browser: install chromium, or set RITORNELLO_BROWSER to a Chrome")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=path)
-
-
 def test_a_visit_in_a_browser(browser, served, tmp_path):
     page, strays = browser.new_page(), []
     own = (served.local_url, tmp_path.as_uri())

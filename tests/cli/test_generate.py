@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 from functools import partial
@@ -7,6 +8,7 @@ from pathlib import Path
 import mido
 import pytest
 
+from ritornello.model_names import load_pipeline
 from ritornello.notation import parse_abc, read_abc, read_midi
 from tests.music import random_performance
 
@@ -25,6 +27,26 @@ def test_tunes_are_printed_or_saved(run, tmp_path, capsys):
     assert read_abc("a-1.abc") == [printed]
 
 
+def test_many_pieces_are_written_as_they_come_and_the_seed_holds(run, monkeypatch, capsys):
+    compose, written = load_pipeline("tunesformer-folk"), []
+    sample = compose._forward
+    monkeypatch.setattr(
+        compose, "_forward", lambda *a, **k: written.append(len(os.listdir())) or sample(*a, **k)
+    )
+    monkeypatch.setattr(sys.modules["ritornello.cli.generate"], "load_pipeline", lambda name: compose)
+    assert run("--form", "A2", "--seed", "1", "-n", "40", "-o", "a.abc", "--progress") == 0
+    assert (written, len(os.listdir())) == ([0, 16, 32], 40)
+    assert "Wrote a-20.abc\nComposing: 20 of 40\n" in capsys.readouterr().err
+    tunes = [read_abc(f"a-{number}.abc")[0] for number in range(1, 41)]
+    assert len(set(tunes)) > 32
+    assert tunes[:3] == [result["music"] for result in compose(form="A2", seed=1, num_return_sequences=3)]
+
+    assert run("--form", "A2", "--seed", "1", "-n", "18") == 0
+    book = capsys.readouterr().out
+    assert parse_abc(book) == tunes[:18]
+    assert re.findall(r"(?m)^X:(\d+)", book) == [str(number) for number in range(1, 19)]
+
+
 def test_a_midi_primer_picks_the_music_transformer(run):
     random_performance(0).save("song.mid")
     assert run("song.mid", "--primer-tokens", "20", "--seconds", "8", "--seed", "0", "-o", "more.mid") == 0
@@ -40,6 +62,15 @@ def test_errors_are_one_line_and_lose_nothing(run, tmp_path):
     )
     assert "cannot write this format" in run("-o", "a.pdf")
     assert (tmp_path / "mine.mid").read_text() == "mine"
+
+
+def test_a_files_name_is_not_taken_for_notes(run):
+    Path("Ceg").write_text("X:1\nK:C\nFAc|")
+    assert "end its name in .abc" in run("Ceg", "--key", "C", "--meter", "4/4")
+
+
+def test_a_model_that_is_nowhere_says_where_it_was_sought(run):
+    assert "runs/gone is not a folder, nor tunesformer-folk" in run("--model", "runs/gone")
 
 
 def test_every_format_with_the_accompaniment(run):
@@ -60,6 +91,9 @@ def test_every_format_with_the_accompaniment(run):
         ("--seconds 5", "cannot be printed"),
         ("--seconds 5 -o a.abc", "cannot write this format"),
         ("missing.mid -o a.mid", "missing.mid: No such file"),
+        ("--model tunesformer-flok", "is not a folder, nor tunesformer-folk or music-transformer-pop"),
+        ("--model ./runs/gone", "./runs/gone is not a folder"),
+        ("--model .", "it has no config.json"),
         ("--form aaba", "a form is capital letters"),
         ("-o a.mid -o ./a.mid", "the same file"),
         ("-o missing/a.mid", "there is no folder missing"),

@@ -10,7 +10,7 @@ import pytest
 import typer
 
 from ritornello.cli import app
-from ritornello.cli.console import working
+from ritornello.cli.console import counted, working
 from ritornello.cli.outputs import refuse_existing, write_text
 from ritornello.cli.running import run
 from ritornello.notation import parse_abc
@@ -146,6 +146,16 @@ def test_progress_shows_on_a_terminal_or_when_asked(capsys, monkeypatch, termina
         print("the result")
     out, err = capsys.readouterr()
     assert (out, "Reading [/b]" in err) == ("the result\n", shown)
+
+
+def test_a_terminal_shows_how_many_are_done(capsys, monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    for item in counted("Composing", "abc", 3):
+        print(item)
+    out, err = capsys.readouterr()
+    assert (out, "0/3" in err, "3/3" in err) == ("a\nb\nc\n", True, True)
 
 
 def test_nothing_is_written_through_a_link_or_over_a_newcomer(tmp_path):

@@ -7,8 +7,9 @@ from fastapi import Depends, HTTPException, Request
 from gradio_client.utils import is_http_url_like
 
 from ritornello.app import interface, look
-from ritornello.app.studio import PIANO_MODEL, TUNE_MODEL, Studio
+from ritornello.app.studio import Studio
 from ritornello.app.uploads import UPLOAD_MEBIBYTES
+from ritornello.model_names import PIANO_MODEL, TUNE_MODEL
 
 _UPLOADS_ONLY = "This app takes uploaded files, and fetches no address."
 # Gradio's own message about too large a file would show the file's name as HTML.

@@ -11,9 +11,10 @@ from tempfile import TemporaryDirectory
 from huggingface_hub import SpaceCardData
 
 import ritornello
-from ritornello.app.studio import PIANO_MODEL, TUNE_MODEL, Studio
+from ritornello.app.studio import Studio
 from ritornello.checkpoints import NAMES
 from ritornello.hub_cards.model_repository import RECORDS
+from ritornello.model_names import PIANO_MODEL, TUNE_MODEL
 
 _FOLDERS = ("checkpoints", "evaluation", "generation", "hub_cards", "modeling", "notation", "tokenization")
 _PROGRAM = """import os

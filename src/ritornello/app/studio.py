@@ -6,11 +6,10 @@ import warnings
 from typing import Any, NamedTuple
 
 from ritornello.app.uploads import read_primer
-from ritornello.checkpoints import NAMES, checkpoint_path
+from ritornello.model_names import PIANO_MODEL, TUNE_MODEL, load_pipeline, plays_piano
 from ritornello.notation import Tune, limits
 from ritornello.notation.loading import Music
 
-TUNE_MODEL, PIANO_MODEL = "tunesformer-folk", "music-transformer-pop"
 TEMPERATURES, PRIMER_SECONDS, NEW_SECONDS = (0.5, 1.5), (1, 30), (5, 120)
 TEXT_CHARACTERS, TITLE_CHARACTERS = 4000, 100
 
@@ -115,9 +114,6 @@ def _check(what: str, value: float | None, span: tuple[float, float]) -> None:
 
 
 def _load(name: str, piano: bool) -> Any:
-    import transformers
-
-    loaded = transformers.pipeline("music-generation", model=checkpoint_path(name) if name in NAMES else name)
-    if (loaded.model.config.model_type == "music-transformer") != piano:
+    if plays_piano(loaded := load_pipeline(name)) != piano:
         raise ValueError(f"{name} is not a model of {'piano music' if piano else 'tunes'}")
     return loaded

@@ -7,8 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from ritornello.cli.console import say, working
-
-_MODEL = "A bundled model's name, a folder or a Hub id."
+from ritornello.model_names import MODEL_HELP, PIANO_MODEL, TUNE_MODEL
 
 
 def app(
@@ -17,8 +16,8 @@ def app(
         int | None, Option(min=1, max=65535, help="By default the first that is free from 7860.")
     ] = None,
     open_browser: Annotated[bool, Option("--open", help="Open the page in your browser.")] = False,
-    tune_model: Annotated[str, Option(help=_MODEL)] = "tunesformer-folk",
-    piano_model: Annotated[str, Option(help=_MODEL)] = "music-transformer-pop",
+    tune_model: Annotated[str, Option(help=MODEL_HELP)] = TUNE_MODEL,
+    piano_model: Annotated[str, Option(help=MODEL_HELP)] = PIANO_MODEL,
     space: Annotated[
         Path | None, Option(help="Serve nothing, and write a folder to publish as a Space.")
     ] = None,

@@ -1,16 +1,20 @@
 """`ritornello generate`."""
 
+import os
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
 from typer import Argument, Option
 
-from ritornello.checkpoints import NAMES, checkpoint_path
-from ritornello.cli.console import Progress, say, working
+from ritornello.cli.console import Progress, counted, say, working
 from ritornello.cli.outputs import Force, refuse_existing
+from ritornello.model_names import MODEL_HELP, PIANO_MODEL, TUNE_MODEL, load_pipeline, plays_piano
 
 _ENDINGS = {"stop": "", "length": " (cut at the length limit)"}
+_AT_ONCE = 16  # the pipeline's batch
 
 
 def generate(
@@ -34,7 +38,7 @@ def generate(
     ] = False,
     seconds: Annotated[float | None, Option(help="The length of a MIDI piece.")] = None,
     primer_tokens: Annotated[int | None, Option(help="Use only this much of a MIDI primer.")] = None,
-    model: Annotated[str | None, Option(help="A bundled model's name, a folder or a Hub id.")] = None,
+    model: Annotated[str | None, Option(help=MODEL_HELP)] = None,
     count: Annotated[
         int, Option("--count", "-n", min=1, max=100_000, help="Several pieces go to numbered files.")
     ] = 1,
@@ -56,15 +60,14 @@ def generate(
 
     ritornello generate song.mid --primer-tokens 256 --seconds 60 -o more.mid
     """
-    from ritornello.notation import Tune
     from ritornello.notation.form_request import read_form
     from ritornello.notation.loading import EXTENSIONS, MIDI_EXTENSIONS
 
     # The libraries take seconds to load, so the mistakes that can be found without them are found first.
     outputs, name = output or [], (prompt or "").lower()
     is_midi = name.endswith(MIDI_EXTENSIONS) or seconds is not None or primer_tokens is not None
-    model = model or ("music-transformer-pop" if is_midi else "tunesformer-folk")
-    _check_outputs(outputs, accompaniment, as_midi=model == "music-transformer-pop")
+    model = model or (PIANO_MODEL if is_midi else TUNE_MODEL)
+    _check_outputs(outputs, accompaniment, as_midi=model == PIANO_MODEL)
     targets = [
         [path.with_stem(f"{path.stem}-{number}") if count > 1 else path for path in outputs]
         for number in range(1, count + 1)
@@ -78,36 +81,50 @@ def generate(
         Path(prompt).stat()
 
     with working(f"Loading {model}", progress):
-        compose = _load(model)
-    _check_outputs(outputs, accompaniment, as_midi=compose.model.config.model_type == "music-transformer")
-    with working("Composing", progress):
-        results = compose(
-            prompt,
-            form=form,
-            key=key,
-            meter=meter,
-            chords=accompaniment or chords,
-            seconds=seconds,
-            primer_tokens=primer_tokens,
-            num_return_sequences=count,
-            seed=seed,
-            temperature=temperature,
-            top_p=top_p,
-            max_new_tokens=max_new_tokens,
-            constrained=constrained,
+        compose = load_pipeline(model)
+    _check_outputs(outputs, accompaniment, as_midi=plays_piano(compose))
+    if prompt and not plays_piano(compose) and os.path.isfile(prompt) and not name.endswith(EXTENSIONS):
+        raise ValueError(
+            f"{prompt} would be taken for ABC text; if the file holds a tune, end its name in .abc"
         )
-    for result, paths in zip(results, targets, strict=True):
-        if (music := result["music"]) is None:
-            continue
-        if not paths:
-            typer.echo(music.abc)
-        refuse_existing(paths, force)  # again, for any that have appeared meanwhile
-        for path in paths:
-            music.save(path, **({"chords": accompaniment} if isinstance(music, Tune) else {}))
-        if paths or _ENDINGS[result["finish_reason"]]:
-            say(f"Wrote {', '.join(map(str, paths)) or 'a tune'}{_ENDINGS[result['finish_reason']]}")
-    if failed := sum(result["music"] is None for result in results):
+    results = _results(
+        compose,
+        prompt,
+        count,
+        form=form,
+        key=key,
+        meter=meter,
+        chords=accompaniment or chords,
+        seconds=seconds,
+        primer_tokens=primer_tokens,
+        seed=seed,
+        temperature=temperature,
+        top_p=top_p,
+        max_new_tokens=max_new_tokens,
+        constrained=constrained,
+    )
+    failed = 0
+    with closing(counted("Composing", results, count, progress)) as coming:
+        for number, (result, paths) in enumerate(zip(coming, targets, strict=True), 1):
+            if (music := result["music"]) is None:
+                failed += 1
+                continue
+            if not paths:  # numbered, so that together they are a tunebook
+                print(music.abc.replace("X:1", f"X:{number}", 1), flush=True)
+            refuse_existing(paths, force)  # again, for any that have appeared meanwhile
+            for path in paths:
+                music.save(path, chords=accompaniment)
+            if (ending := _ENDINGS[result["finish_reason"]]) or paths:
+                say(f"Wrote {', '.join(map(str, paths)) or 'a tune'}{ending}")
+    if failed:
         raise ValueError(f"{failed} of {count} texts that the unaided model wrote were no tune")
+
+
+def _results(compose: Any, prompt: str | None, count: int, **options: Any) -> Iterator[dict[str, Any]]:
+    """Each as soon as its batch is done. The first batch is what one call of the pipeline gives."""
+    prompts = repeat(prompt, -(-count // _AT_ONCE))
+    batches = compose(prompts, num_return_sequences=min(count, _AT_ONCE), **options)
+    return islice(chain.from_iterable(batches), count)
 
 
 def _check_outputs(outputs: list[Path], accompaniment: bool, *, as_midi: bool) -> None:
@@ -120,9 +137,3 @@ def _check_outputs(outputs: list[Path], accompaniment: bool, *, as_midi: bool) -
         raise ValueError("--accompaniment is for tunes; a MIDI piece has no chord symbols")
     for path in outputs:
         check_format(Performance if as_midi else Tune, path)
-
-
-def _load(name: str) -> Any:
-    import transformers
-
-    return transformers.pipeline("music-generation", model=checkpoint_path(name) if name in NAMES else name)

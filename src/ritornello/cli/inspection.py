@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from ritornello.cli.inputs import named_pieces
 from ritornello.evaluation import pitch_class_consistency, pitch_class_entropy, structureness
 from ritornello.evaluation.markup import Table, format_csv, format_json, format_tables, number_cell
 from ritornello.evaluation.metrics import METRICS
 from ritornello.notation import NotationError, Performance, Tune, read_score_tune, to_performance
 from ritornello.notation.abc.grammar import CONTROL_CODE
-from ritornello.notation.loading import SCORE_EXTENSIONS, Music, read_music
+from ritornello.notation.loading import SCORE_EXTENSIONS, Music
 from ritornello.notation.printable import printable
 
 Description = dict[str, Any]
@@ -23,14 +24,7 @@ def read(file: Path, number: int | None) -> list[tuple[str, Music]]:
     """The named pieces of a file. A score is two: all its parts, and the tune of its top voice."""
     if file.is_dir():
         raise IsADirectoryError(f"{file} is a folder; ritornello evaluate measures those")
-    pieces = read_music(file)
-    if (number or 1) > len(pieces):
-        raise ValueError(f"there is no tune {number}: {len(pieces)} can be read in {file}")
-    named = [
-        (f"{file}, tune {at}" if len(pieces) > 1 else str(file), music)
-        for at, music in enumerate(pieces, 1)
-        if number in (None, at)
-    ]
+    named = named_pieces(file, number)
     if file.suffix.lower() in SCORE_EXTENSIONS and (top := _if_possible("top voice", read_score_tune, file)):
         named.append((f"{file}, top voice", top))
     return named

@@ -2,8 +2,9 @@
 
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
+
+from ritornello.cli.console import say
 
 
 def publish(
@@ -38,11 +39,11 @@ def publish(
     from ritornello import hub_cards
 
     if repository is None:
-        typer.echo(f"Wrote {hub_cards.write_dataset_card(source, credit, license, force=force)}", err=True)
+        say(f"Wrote {hub_cards.write_dataset_card(source, credit, license, force=force)}")
         return
     if dataset:
         commit = hub_cards.publish_dataset(source, repository, credit, license, not public, replace=force)
     else:
         upload = hub_cards.publish_metric if metric else hub_cards.publish
         commit = upload(source, repository, not public, replace=force)
-    typer.echo(f"Published {commit.repo_url}{'' if public else ' (private)'}", err=True)
+    say(f"Published {commit.repo_url}{'' if public else ' (private)'}")

@@ -154,11 +154,9 @@ def _played(bars: Sequence[Bar], design: Design) -> Performance:
 
 def _clip(performance: Performance, design: Design) -> Performance:
     """From the first note, since a silent lead-in is a mark of some sources, to the design's limit."""
-    notes, limit = performance.notes.copy(), design.seconds or np.inf
-    notes["onset"] -= notes["onset"][:1].sum()
-    notes = notes[notes["onset"] < limit - 1e-6]
-    notes["duration"] = np.minimum(notes["duration"], limit - notes["onset"])
-    return Performance(notes)
+    start, limit = performance.notes["onset"][:1].sum(), design.seconds or np.inf
+    notes = performance.excerpt(start, start + limit).notes
+    return Performance(notes[notes["onset"] < limit - 1e-6])  # rounding must not let in a note on the limit
 
 
 def _digest(*clips: Performance) -> str:
