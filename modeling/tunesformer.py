@@ -17,7 +17,7 @@ class TunesFormerConfig(GPT2Config, NamedSizes):
     model_type = "tunesformer"
     sizes: ClassVar[dict[str, dict[str, Any]]] = {
         "tiny": {"n_layer": 2, "n_embd": 32, "n_head": 2, **_LEAN},
-        "small": {"n_layer": 4, "n_embd": 256, "n_head": 4, **_LEAN, "activation_function": "relu2"},
+        "small": {"n_layer": 4, "n_embd": 256, "n_head": 4, **_LEAN},
         "paper": {},
     }
 
