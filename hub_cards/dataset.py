@@ -11,8 +11,9 @@ from ritornello.hub_cards.markdown import left_out_table, one_line, page, plain,
 from ritornello.hub_cards.repository import Repository, Token
 
 MOST_FILES = 10_000
+SPLIT_TABLE = re.compile(r"(splits|maestro-v[\d.]+)\.csv", re.IGNORECASE)
 _BESIDE = re.compile(
-    r"(splits|maestro-v[\d.]+)\.csv|(licen[sc]e|copying|citation)(\.(md|txt|cff))?", re.IGNORECASE
+    rf"{SPLIT_TABLE.pattern}|(licen[sc]e|copying|citation)(\.(md|txt|cff))?", re.IGNORECASE
 ).fullmatch
 _MOST_ROWS = 12
 _USAGE = """\
@@ -106,6 +107,7 @@ def _card(folder: Path, found: CorpusStatistics, credit: str, license: str | Non
         fetch="from huggingface_hub import snapshot_download\n" if repo_id else "",
         folder=f'snapshot_download("{repo_id}", repo_type="dataset")' if repo_id else '"."',
     )
+    training = f"To train on it, pass `--data {repo_id}` to Ritornello's `train.py`." if repo_id else ""
     metadata = DatasetCardData(
         pretty_name=name,
         license=one_line(license or "") or "unknown",
@@ -114,7 +116,11 @@ def _card(folder: Path, found: CorpusStatistics, credit: str, license: str | Non
     )
     sections = {
         "Credits and terms": [plain(credit), f"Licence: {plain(license)}." if license else ""],
-        "Use": [f"{'With' if repo_id else 'In this folder, with'} Ritornello installed:", python(usage)],
+        "Use": [
+            f"{'With' if repo_id else 'In this folder, with'} Ritornello installed:",
+            python(usage),
+            training,
+        ],
         "Contents": [
             table(("Of a piece", "Least", "Median", "Most"), spread),
             *shares,

@@ -6,6 +6,8 @@ from typing import Any
 
 from huggingface_hub import CardData
 
+from ritornello.evaluation.markup import Table, format_tables
+
 
 def one_line(text: object) -> str:
     """Also replaces what UTF-8 cannot hold, such as the bytes of a file name in another encoding."""
@@ -13,15 +15,15 @@ def one_line(text: object) -> str:
 
 
 def plain(text: object) -> str:
-    """Text that Markdown shows as it is."""
+    """Text that Markdown shows as it is, even where it opens a paragraph."""
     escaped = re.sub(r"[\\`*_\[\]<>|#&~$]|^[-+=]", r"\\\g<0>", one_line(text))
     return re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", escaped)
 
 
 def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Nothing if there are no rows."""
-    lines = [f"| {' | '.join(map(plain, row))} |" for row in (head, *rows)]
-    return "\n".join((lines[0], "|---" * len(head) + "|", *lines[1:])) if lines[1:] else ""
+    cells = [list(map(one_line, row)) for row in (head, *rows)]
+    return format_tables([Table("", cells)], "markdown").strip()
 
 
 def python(code: str) -> str:

@@ -169,12 +169,16 @@ def _training(record: Record) -> list[str]:
     if record.get("best_step") is not None:
         facts.append(f"The weights are those of step {record['best_step']:,}.")
     if record.get("seconds") is not None:
-        facts.append(f"That took {record['seconds'] / 60:,.1f} minutes.")
+        cpu = record.get("cpu_seconds")
+        spent = "" if cpu is None else f", and {cpu / 60:,.1f} minutes of CPU time"
+        facts.append(f"That took {record['seconds'] / 60:,.1f} minutes{spent}.")
     if record.get("hardware"):
         facts.append(f"Hardware: {_listed(record['hardware'])}.")
     if record.get("versions"):
         facts.append(f"Versions: {_listed(record['versions'])}.")
-    command = " ".join(shlex.join(["accelerate", "launch", "train.py", *record["command"]]).splitlines())
+    processes = record.get("processes", 1)  # a batch is for each of them, so they are part of the command
+    launch = ["accelerate", "launch", *["--multi_gpu", "--num_processes", str(processes)] * (processes > 1)]
+    command = " ".join(shlex.join([*launch, "train.py", *record["command"]]).splitlines())
     return [
         " ".join(facts),
         "    " + command.encode("utf-8", "replace").decode() if record["command"] else "",

@@ -49,7 +49,9 @@ class RunArguments:
     windows: Literal["growing", "full", "one-a-piece"] = _option("full", "MIDI: how windows are drawn.")
 
     resume: bool = _option(False, "Go on with the run in --output_dir, or start it if there is none.")
-    overwrite_output_dir: bool = _option(False, "Replace a model that is already in --output_dir.")
+    overwrite_output_dir: bool = _option(
+        False, "Replace a model that is already in --output_dir, or on the Hub."
+    )
     muon: bool = field(default=True, init=False)  # from --optim
     keep_best: bool = field(default=True, init=False)  # from --load_best_model_at_end
 
@@ -94,6 +96,8 @@ def parse_arguments(argv: Sequence[str] | None) -> tuple[RunArguments, TrainingA
     run = RunArguments(**{one.name: values.pop(one.name) for one in fields(RunArguments) if one.init})
     run.muon, run.keep_best = values["optim"] == "muon", values["load_best_model_at_end"]
     values.update(optim="adamw_torch" if run.muon else values["optim"], load_best_model_at_end=False)
+    if values["greater_is_better"] is None and str(values["metric_for_best_model"]).endswith("nats_per_note"):
+        values["greater_is_better"] = False  # only a name that ends in "loss" is taken for a cost
     return run, TrainingArguments(**values)
 
 
@@ -113,15 +117,12 @@ def portable_name(name: str) -> str:
 
 
 def portable_command(argv: Sequence[str]) -> list[str]:
-    """The arguments as a card may show them: folders by their last name, and no token or credit."""
+    """The arguments as a card may show them: paths by their last name, and no token.
+
+    Resuming and overwriting do not change the model, so their flags are left out too.
+    """
     words = [part for word in argv for part in (word.split("=", 1) if word.startswith("--") else [word])]
-    hidden = (
-        "--hub_token",
-        "--data_credit",
-        "--resume_from_checkpoint",
-        "--resume",
-        "--overwrite_output_dir",
-    )
+    hidden = ("--hub_token", "--resume_from_checkpoint", "--resume", "--overwrite_output_dir")
     command = []
     for before, word in pairwise(["", *words]):
         flag = (word if word.startswith("--") else before).replace("-", "_").replace("__", "--", 1)
@@ -132,5 +133,8 @@ def portable_command(argv: Sequence[str]) -> list[str]:
         elif flag == "--output_dir":
             command.append(Path(word).resolve().name)
         else:
-            command.append(portable_name(word) if flag in ("--data", "--base_model") else word)
+            is_path = flag in ("--data", "--base_model") or (
+                flag != "--data_credit" and Path(word).is_absolute()
+            )
+            command.append(portable_name(word) if is_path else word)
     return command

@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,14 @@ from ritornello.training.sources import open_source
 from ritornello.training.split_tables import SPLITS
 
 _READING_CODE = ("archives", "dataset_rows", "families", "pieces", "sources", "split_tables")
+_WRITING_CODE = (
+    "rendering/*",
+    "saving.py",
+    "staff.py",
+    "elements.py",
+    "scores/writer.py",
+    "scores/slices.py",
+)
 
 
 @dataclass
@@ -69,8 +78,12 @@ def load_corpus(
     tunes = isinstance(tokenizer, AbcTokenizer)
     extensions = ABC_EXTENSIONS + SCORE_EXTENSIONS if tunes else EXTENSIONS
     source = open_source(data, extensions, column, streaming, split_table)
-    stamp = [source.stamp, tokenizer.placement if tunes else tokenizer.notation, _code_stamp()]
-    table = cache.cached(stamp, pieces.SCHEMA, lambda: pieces.tokenize(source, tokenizer))
+    table = cache.cached(
+        [source.place, column, split_table, tokenizer.placement if tunes else tokenizer.notation],
+        [source.stamp, version("music21"), *map(cache.file_digest, _reading_code())],
+        pieces.SCHEMA,
+        lambda: pieces.tokenize(source, tokenizer),
+    )
 
     problems = table["problem"][:]
     kept = np.flatnonzero([problem is None for problem in problems])
@@ -81,15 +94,18 @@ def load_corpus(
     sides, method = _split(table, kept, {"validation": validation_share, "test": test_share}, seed)
     table = table.remove_columns(["problem", "sketch", "split"])
     splits = {split: table.select(kept[sides == split], keep_in_memory=True) for split in SPLITS}
+    trained = set(splits["train"]["digest"][:])
+    if copies := sum(one in trained for split in SPLITS[1:] for one in splits[split]["digest"][:]):
+        method += f" Of the held-out pieces, {copies:,} are also in training, which flatters the scores."
     return Corpus(splits, report, method, tunes)
 
 
-def _code_stamp() -> list[str]:
-    """A change to the code that reads or tokenizes makes the cache stale, too."""
+def _reading_code() -> list[Path]:
+    """The files whose change makes the cache stale: all but those that only draw, play or save music."""
     packages = (Path(package.__file__ or "").parent for package in (notation, tokenization))
     files = [path for package in packages for path in sorted(package.rglob("*.py"))]
     files += [Path(__file__).with_stem(name) for name in _READING_CODE]
-    return [cache.file_digest(path) for path in files]
+    return [path for path in files if not any(map(path.match, _WRITING_CODE))]
 
 
 def _split(table: Dataset, kept: np.ndarray, shares: dict[str, float], seed: int) -> tuple[np.ndarray, str]:

@@ -1,7 +1,6 @@
 """Files and rows to a table of tokenized pieces, in parallel."""
 
 import hashlib
-import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -14,9 +13,10 @@ import pyarrow as pa
 import torch
 from tqdm.auto import tqdm
 
-from ritornello.notation import NotationError, Performance, Report, Tune, parse_abc, read_midi
+from ritornello.evaluation.threads import thread_count
+from ritornello.notation import NotationError, Performance, Report, Tune, parse_abc, read_content
 from ritornello.notation.corpus import read_file
-from ritornello.notation.loading import ABC_EXTENSIONS, SCORE_EXTENSIONS, Music, to_performance
+from ritornello.notation.loading import EXTENSIONS, Music, to_performance
 from ritornello.notation.performance import NOTE
 from ritornello.tokenization import AbcTokenizer, MidiTokenizer, midi_codec
 from ritornello.tokenization.base import MusicTokenizer
@@ -64,7 +64,7 @@ def tokenize(source: Source, tokenizer: MusicTokenizer) -> Iterator[pa.RecordBat
     report, reader = Report(), _Reader(tokenizer)
     chunks = _chunks(source.items(report))
     first = list(islice(chunks, 3))
-    workers = min(os.cpu_count() or 1, _MOST_WORKERS) if len(first) == 3 else 0
+    workers = min(thread_count(None), _MOST_WORKERS) if len(first) == 3 else 0
     # Unlike a process pool, a loader reads only a little ahead, and its workers end if this process is killed.
     loader = torch.utils.data.DataLoader(
         reader, None, sampler=chain(first, chunks), num_workers=workers, generator=torch.Generator()
@@ -109,19 +109,17 @@ class _Reader(torch.utils.data.Dataset):
         content, extension = item.content, Path(item.name).suffix.lower()
         if isinstance(content, Path):
             return read_file(content, report, tunes=self.tunes)
-        if isinstance(content, str):
-            return parse_abc(content, on_error=report.problems.append)
-        if extension not in ABC_EXTENSIONS + SCORE_EXTENSIONS and not self.tunes:
-            try:
-                return [read_midi(content)]
-            except NotationError as error:
-                report.problems.append(error)
-                return []
-        with tempfile.TemporaryDirectory() as folder:
-            guess = ".mid" if content.startswith((b"MThd", b"RIFF")) else ".abc"
-            path = Path(folder, "piece" + (extension if extension in SCORE_EXTENSIONS else guess))
-            path.write_bytes(content)
-            return read_file(path, report, tunes=self.tunes)
+        if extension in EXTENSIONS and isinstance(content, bytes):  # read as that file would be
+            with tempfile.TemporaryDirectory() as folder:
+                (path := Path(folder, "piece" + extension)).write_bytes(content)
+                return read_file(path, report, tunes=self.tunes)
+        try:
+            if isinstance(content, str):
+                return parse_abc(content, on_error=report.problems.append)
+            return read_content(content, tunes=self.tunes, on_error=report.problems.append)
+        except NotationError as error:
+            report.problems.append(error)
+            return []
 
     def _row(self, piece: Music) -> Row:
         music = piece if self.tunes else to_performance(piece)

@@ -107,7 +107,8 @@ def describe_run(run: RunArguments, corpus: Corpus, trainer: MusicTrainer) -> di
         },
         "recipe": recipe | ({"base_model": chosen["base_model"]} if run.base_model else {}),
         "hardware": describe_hardware(args),
-        "seconds": round(progress["seconds"], 1),
+        "processes": args.world_size,
+        **{name: round(progress[name], 1) for name in ("seconds", "cpu_seconds") if name in progress},
         "versions": {"python": platform.python_version()}
         | {name: version(name) for name in ("ritornello", "torch", "transformers", "accelerate", "datasets")},
         "settings": chosen,

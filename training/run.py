@@ -17,29 +17,28 @@ from ritornello.training.arguments import RunArguments, parse_arguments, portabl
 from ritornello.training.augmentation import vary_performance, vary_tune
 from ritornello.training.corpus import Corpus, load_corpus
 from ritornello.training.trainer import MusicTrainer
+from ritornello.training.upload import upload
 
 
 def main(argv: Sequence[str] | None = None) -> dict[str, Any]:
     """Run a command line. Returns the record of the run, or exits with the cause."""
     argv = sys.argv[1:] if argv is None else argv
     try:
-        return train(*parse_arguments(argv), portable_command(argv))
+        return train(*parse_arguments(argv), argv)
     except (ValueError, OSError, FloatingPointError) as error:
         sys.exit(f"error: {error}")
 
 
 def train(run: RunArguments, args: TrainingArguments, command: Sequence[str] = ()) -> dict[str, Any]:
-    """Train, validate, save and perhaps publish. Returns the record of the run, which is also its `run.json`."""
+    """Train, validate, save and perhaps publish. Returns the record of the run, which is also its `run.json`.
+
+    Args:
+        command: The flags from which the arguments were parsed, for the card.
+    """
     output = Path(str(args.output_dir))
-    finished = _train(run, _trainer_arguments(args), output, command)
+    finished = _train(run, _trainer_arguments(args), output, portable_command(command))
     if args.push_to_hub and args.process_index == 0:
-        name = args.hub_model_id or output.resolve().name
-        try:
-            hub_cards.publish(output, name, private=args.hub_private_repo is not False, token=args.hub_token)
-        except Exception as error:
-            raise OSError(
-                f"the upload failed: {error}\nThe model is whole in {output}; add --resume to try the upload again"
-            ) from error
+        upload(output, args, run.overwrite_output_dir)
     return finished
 
 
@@ -92,7 +91,7 @@ def _train(
         corpus = corpus_of(run, args, tokenizer)
     _check_corpus(corpus, run.data or "music21")
 
-    progress = run_folder.read_progress(checkpoint) if checkpoint else {}
+    progress: dict[str, Any] = run_folder.read_progress(checkpoint) if checkpoint else {"cpu_seconds": 0.0}
     if checkpoint and not progress:  # it records no settings but the length of its run
         state = run_folder.read_state(checkpoint)
         progress = {"unrecorded_steps": state["global_step"]}

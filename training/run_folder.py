@@ -30,7 +30,7 @@ def write_json(path: Path, content: dict[str, Any]) -> None:
 
 
 def read_progress(checkpoint: Path) -> dict[str, Any]:
-    """The `settings` of a checkpoint's run, and its `seconds` and `tokens` so far."""
+    """The `settings` of a checkpoint's run, and its `seconds`, `tokens` and perhaps `cpu_seconds` so far."""
     return read_json(checkpoint / PROGRESS)
 
 
@@ -74,9 +74,16 @@ def check_start(output: Path, checkpoint: Path | None, base_model: str | None, o
         and Path(base_model).resolve().is_relative_to(output.resolve())
     ):
         raise FileExistsError(f"--base_model lies in {output}; choose another --output_dir")
-    if contents(output) and not (overwrite or _is_own(checkpoint, output)):
+    if overwrite or _is_own(checkpoint, output):
+        return
+    if contents(output):
         flags = "--resume or --overwrite_output_dir" if checkpoints(output) else "--overwrite_output_dir"
         raise FileExistsError(f"{output} already holds a model; pass {flags}")
+    for path in (output / "model.safetensors", output / "README.md"):
+        if path.exists():
+            raise FileExistsError(
+                f"{path} would be replaced; pass another --output_dir, or --overwrite_output_dir"
+            )
 
 
 def clear_for(output: Path, checkpoint: Path | None) -> None:

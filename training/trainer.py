@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from transformers import EvalPrediction, Trainer
 
@@ -17,12 +18,18 @@ _DIVERGED = 10
 """A loss of this many times that of a blind guess has diverged."""
 
 
+def _clocks() -> np.ndarray:
+    """Seconds on the wall, and those of the CPU in all threads of this process."""
+    return np.array([time.monotonic(), time.process_time()])
+
+
 class MusicTrainer(Trainer):
     """Trains on `batches.Examples`, and scores `batches.ConsecutiveWindows`.
 
     Args:
         keep_best: End with the weights that validated best, not with the last ones.
         progress: The run's `settings`, and its `seconds` and `tokens` so far. Each checkpoint holds them.
+            `cpu_seconds` is counted too if it is there: a sum that lacked the first steps would mislead.
     """
 
     optimizer: torch.optim.Optimizer | None
@@ -33,7 +40,7 @@ class MusicTrainer(Trainer):
         self.output = Path(self.args.output_dir)
         self._staging = False
         self._tokens = torch.zeros((), dtype=torch.long, device=self.args.device)
-        self._clock = time.monotonic()
+        self._clocks = _clocks()
 
     def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
         if self.muon and self.optimizer is None:
@@ -129,10 +136,14 @@ class MusicTrainer(Trainer):
         super()._issue_warnings_after_load(load_result._replace(missing_keys=missing))
 
     def _update_progress(self) -> None:
-        now = time.monotonic()
-        self.progress["seconds"] += now - self._clock
+        now = _clocks()
+        wall, cpu = now - self._clocks
+        self.progress["seconds"] += float(wall)
+        if "cpu_seconds" in self.progress:
+            spent = torch.tensor(cpu, dtype=torch.float32, device=self.args.device)
+            self.progress["cpu_seconds"] += float(self.accelerator.reduce(spent, "sum"))
         self.progress["tokens"] += int(self.accelerator.reduce(self._tokens, "sum"))
-        self._clock, self._tokens = now, torch.zeros_like(self._tokens)
+        self._clocks, self._tokens = now, torch.zeros_like(self._tokens)
 
     def _rotate(self) -> None:
         found = run_folder.checkpoints(self.output)
@@ -143,7 +154,7 @@ class MusicTrainer(Trainer):
 
     def fit(self, checkpoint: Path | None) -> int:
         """Train to the end, and take up the weights to keep. Returns their step."""
-        self._clock = time.monotonic()
+        self._clocks = _clocks()
         self.train(resume_from_checkpoint=checkpoint and str(checkpoint))
         if self.state.global_step not in run_folder.checkpoints(self.output):
             self._save_checkpoint(self.model, None)  # so that a kill during the last saves loses nothing

@@ -8,6 +8,14 @@ from ritornello.hub_cards import write_model_card
 from ritornello.tokenization import AbcTokenizer
 from tests import tiny
 
+BARE = {
+    "README.md",
+    "config.json",
+    "generation_config.json",
+    "model.safetensors",
+    "modeling_ritornello.py",
+    "tokenizer_config.json",
+}
 SCORES = {"loss": 1.23456, "accuracy": 0.5, "nats_per_note": 3.0}
 RECORD = {
     "format": 2,

@@ -40,6 +40,12 @@ def test_a_card_has_all_that_the_record_has_and_its_usage_runs(monkeypatch):
     assert len(read_midi("music.mid"))
 
 
+def test_a_card_gives_the_cpu_time_and_the_processes_where_they_are_recorded():
+    plain_card, full = (model_card(".", RECORD | more) for more in ({}, {"cpu_seconds": 30, "processes": 4}))
+    assert "CPU time" not in plain_card and "accelerate launch train.py --data" in plain_card
+    assert "0.5 minutes of CPU time" in full and "--num_processes 4 train.py --data" in full
+
+
 def test_a_score_that_is_no_number_is_not_claimed():
     card = ModelCard(model_card(trained(), RECORD | {"test": {"loss": float("nan")}, "measured": None}))
     assert {result.dataset_split for result in card.data.eval_results} == {"validation"}

@@ -17,20 +17,10 @@ from ritornello.evaluation.metrics import METRICS
 from ritornello.hub_cards import publish, publish_metric
 from ritornello.notation import read_midi
 from ritornello.tokenization import AbcTokenizer, MidiTokenizer
-from ritornello.training.run import main as train
 from tests import plain_abc, tiny
-from tests.hub_cards.examples import code, contents, trained
-from tests.loopback_hub import TOKEN, Repo
+from tests.hub_cards.examples import BARE, code, contents, trained
+from tests.loopback_hub import Repo
 from tests.music import random_abc, random_performance
-
-BARE = {
-    "README.md",
-    "config.json",
-    "generation_config.json",
-    "model.safetensors",
-    "modeling_ritornello.py",
-    "tokenizer_config.json",
-}
 
 
 def run(*words):
@@ -67,25 +57,6 @@ def test_only_the_model_goes_up_privately_in_one_commit_and_its_card_runs(hub, t
     assert len(read_midi("music.mid"))
     assert same_weights(AutoModel.from_pretrained("me/reels"), AutoModel.from_pretrained(folder))
     assert AutoTokenizer.from_pretrained("me/reels").placement == "SP"
-
-
-def test_a_run_pushes_its_model_and_outlives_a_failed_upload(hub, tmp_path):
-    publish(trained(), "me/base")
-    Path("book.abc").write_text("\n\n".join(map(random_abc, range(6))))
-    words = "--model tunesformer --base_model me/base --max_steps 2 --push_to_hub --hub_model_id me/reels"
-    words = [*words.split(), "--hub_token", TOKEN, "--data", str(tmp_path / "book.abc")]
-    words += ["--output_dir", str(tmp_path / "out")]
-    hub.failing = "commit"
-    with pytest.raises(SystemExit, match="upload"):
-        train(words)
-    before, hub.failing = contents("out"), None
-    train([*words, "--resume"])
-    repo = hub["me/reels"]
-    assert contents("out") == before
-    assert (repo.private, repo.commits, set(repo.files)) == (True, 1, BARE | {"run.json"})
-    assert not any(secret.encode() in b"".join(repo.files.values()) for secret in (TOKEN, str(tmp_path)))
-    assert card_of(repo).data.base_model == "me/base" and card_of(repo).data.eval_results
-    assert same_weights(AutoModel.from_pretrained("me/reels"), AutoModel.from_pretrained("out"))
 
 
 def test_without_the_import_the_trust_flag_loads_a_folder_that_had_no_loader(hub):

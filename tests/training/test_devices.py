@@ -46,6 +46,7 @@ def test_two_ranks_learn_what_one_process_does(data, tmp_path):
 
     states = sorted(path.name for path in (tmp_path / "two/checkpoint-4").glob("rng_state*"))
     assert states == ["rng_state_0.pth", "rng_state_1.pth"]
+    assert (two["processes"], one["processes"]) == (2, 1)
     assert two["recipe"] == one["recipe"]
     assert two["validation"] == pytest.approx(one["validation"], rel=1e-3)
     found, expected = (load_file(tmp_path / name / "model.safetensors") for name in ("two", "one"))

@@ -16,7 +16,15 @@ FLAGS = (*SHORT_CONTEXT, "--max_steps", 6, "--save_steps", 3, "--eval_steps", 3)
 def test_a_resumed_run_ends_with_the_same_weights_and_record(model, data, tmp_path):
     whole = train(model, data, tmp_path / "a", *FLAGS)
     again = ["--resume_from_checkpoint", tmp_path / "a/checkpoint-3", "--dataloader_num_workers", 1]
+    assert (
+        0 < run_folder.read_progress(tmp_path / "a/checkpoint-3")["cpu_seconds"] < whole["cpu_seconds"] + 0.05
+    )
+    progress = run_folder.read_progress(tmp_path / "a/checkpoint-3") | {"cpu_seconds": 1e6}
+    if model == "tunesformer":  # a checkpoint that did not count it
+        del progress["cpu_seconds"]
+    run_folder.write_json(tmp_path / "a/checkpoint-3/progress.json", progress)
     resumed = train(model, data, tmp_path / "b", *FLAGS, *again)
+    assert "cpu_seconds" not in resumed if model == "tunesformer" else resumed["cpu_seconds"] >= 1e6
     assert weights(tmp_path / "a") == weights(tmp_path / "b")
     assert (whole["recipe"], whole["validation"]) == (resumed["recipe"], resumed["validation"])
 
@@ -72,10 +80,12 @@ def test_a_finished_run_is_left_alone_and_a_changed_one_is_refused(data, tmp_pat
     assert list(run_folder.checkpoints(output)) == [1]
 
 
-def test_resume_does_not_replace_a_model_from_elsewhere(data, tmp_path):
-    (tmp_path / "config.json").write_text("{}")
-    with pytest.raises(SystemExit, match="already holds a model"):
+@pytest.mark.parametrize("name", ["config.json", "model.safetensors", "README.md"])
+def test_a_run_does_not_replace_a_model_or_a_readme_from_elsewhere(name, data, tmp_path):
+    (tmp_path / name).write_text("{}")
+    with pytest.raises(SystemExit, match="--overwrite_output_dir"):
         train("tunesformer", data, tmp_path, "--resume")
+    assert (tmp_path / name).read_text() == "{}"
 
 
 def test_checkpoints_without_settings_resume_and_one_cut_short_is_passed_over(data, tmp_path):

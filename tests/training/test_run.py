@@ -1,9 +1,6 @@
 import json
-import os
 import re
 import shlex
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +9,15 @@ import torch
 from huggingface_hub import ModelCard
 from transformers import AutoModel, AutoTokenizer, GPT2Config, GPT2LMHeadModel, get_scheduler, pipeline
 
+from ritornello.hub_cards.model_repository import model_files
 from ritornello.tokenization import AbcTokenizer
-from ritornello.training.arguments import parse_arguments
+from ritornello.training import sources
+from ritornello.training.arguments import parse_arguments, portable_command
 from ritornello.training.optimizer import orthogonalize
+from ritornello.training.run import main
 from tests import tiny
 from tests.music import random_performance
-from tests.training.runs import SHORT_CONTEXT, train, weights
+from tests.training.runs import SHORT_CONTEXT, command, train, weights
 
 
 @pytest.mark.parametrize(
@@ -38,6 +38,9 @@ def test_a_run_learns_and_leaves_a_hub_folder_whose_card_works(model, flags, dat
     assert r"By \<b\>us\</b\> \| \[x\](y)" in card.text
     assert not any(b"secret" in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
     assert str(data.parent) not in card.content
+    [shown] = re.findall(r"    accelerate launch train\.py (.*)", card.text)
+    expected = command(model, data.name, tmp_path.name, "--max_steps", 20, "--data_credit", credit, *flags)
+    assert shlex.split(shown) == expected
     monkeypatch.chdir(tmp_path)
     exec(card.text.split("```python")[1].split("```")[0])
     assert (tmp_path / "music.mid").read_bytes().startswith(b"MThd")
@@ -80,23 +83,16 @@ def test_an_empty_or_missing_folder_stops_with_the_cause(tmp_path):
         train("tunesformer", tmp_path / "missing", tmp_path / "out")
 
 
-def test_accelerate_launch_with_no_data_trains_on_music21s_tunes(tmp_path):
-    script = Path(__file__).parents[2] / "train.py"
-    flags = [
-        "--model",
-        "tunesformer",
-        "--size",
-        "tiny",
-        "--max_steps",
-        "2",
-        "--eval_strategy",
-        "no",
-        "--output_dir",
-        tmp_path,
+def test_with_no_data_it_trains_on_music21s_tunes(tmp_path, monkeypatch):
+    books = sources.music21_folders()
+    counts = [
+        sum(len(re.findall(rb"(?m)^X:", one.read_bytes())) for one in book.glob("*.abc")) for book in books
     ]
-    launch = [sys.executable, "-m", "accelerate.commands.launch", "--num_processes", "1", script, *flags]
-    subprocess.run(launch, check=True, cwd=tmp_path, env=os.environ | {"CUDA_VISIBLE_DEVICES": ""})
-    assert json.loads((tmp_path / "run.json").read_text())["data"]["read"] > 4000
+    assert all(counts) and sum(counts) > 4000
+    monkeypatch.setattr(sources, "music21_folders", lambda: [min(book.glob("*.abc")) for book in books])
+    flags = ["--model", "tunesformer", "--size", "tiny", "--max_steps", "2", "--eval_strategy", "no"]
+    record = main([*flags, "--output_dir", str(tmp_path)])
+    assert record["data"]["read"] > 100 and "O'Neill" in record["data"]["credit"]
     assert pipeline("music-generation", model=tmp_path)(form="A2")[0]["music"].form.bars == [2]
 
 
@@ -169,7 +165,8 @@ def test_fine_tuning_starts_from_the_base_model(base, data, tmp_path):
     flags = ["--base_model", tmp_path / base, "--max_steps", 2]
     record = train("tunesformer", data, tmp_path / "out", *flags)
     assert (record["recipe"]["name"], record["recipe"]["base_model"]) == ("fine-tune", base)
-    assert record["tokens"] == {"ours": "SP", "gpt2": "GP"}[base] and str(tmp_path) not in json.dumps(record)
+    assert record["tokens"] == {"ours": "SP", "gpt2": "GP"}[base]
+    assert not any(str(tmp_path).encode() in path.read_bytes() for path in model_files(tmp_path / "out"))
     tuned = AutoModel.from_pretrained(tmp_path / "out")
     assert 0 < (tuned.lm_head.weight - start.lm_head.weight).abs().max() < 1e-3
     assert tuned.config.eos_token_id == tuned.generation_config.eos_token_id == 3
@@ -204,11 +201,22 @@ def test_the_thesis_recipe_has_the_schedule_of_vaswani_et_al_and_flags_override_
     assert run.muon and args.learning_rate == 0.5
 
 
+def test_the_best_model_by_nats_a_note_is_the_one_with_the_fewest():
+    words = ["--model", "tunesformer", "--output_dir", "out", "--metric_for_best_model"]
+    assert parse_arguments([*words, "eval_nats_per_note"])[1].greater_is_better is False
+    assert parse_arguments([*words, "accuracy"])[1].greater_is_better is True
+
+
+def test_a_command_shows_no_path_of_this_machine(tmp_path):
+    words = ["--fsdp_config", str(tmp_path / "f.json"), "--hub-token", "x", "--resume", "--seed=1"]
+    assert portable_command(words) == ["--fsdp_config", "f.json", "--seed", "1"]
+
+
 def test_the_docs_code_runs(data, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "my-tunes").symlink_to(data)
     page = (Path(__file__).parents[2] / "docs/training.md").read_text(encoding="utf-8")
     exec(page.split("```python")[1].split("```")[0], {})
-    assert (tmp_path / "runs/trial/run.json").exists()
+    assert "train.py --model tunesformer --size tiny" in (tmp_path / "runs/trial/README.md").read_text()
     for words in re.findall(r" train\.py (.*)", page.replace("\\\n", "")):
         assert parse_arguments(shlex.split(words))[1].output_dir.startswith("runs/")

@@ -1,18 +1,18 @@
+import csv
 import io
 import os
 import tarfile
 import zipfile
+from pathlib import Path
 
-import datasets
 import pytest
 from datasets import ClassLabel, Dataset, DatasetDict
 
 from ritornello.notation import parse_abc, read_midi
 from ritornello.tokenization import AbcTokenizer, MidiTokenizer
-from ritornello.training import archives, pieces
+from ritornello.training import archives
 from ritornello.training.corpus import load_corpus
 from tests.music import random_abc, random_performance
-from tests.training.runs import in_processes
 
 TUNES = [random_abc(seed) for seed in range(4)]
 SONGS = [random_performance(seed, notes=10 + seed).to_midi() for seed in range(4)]
@@ -58,9 +58,40 @@ def test_splits_csv_is_honoured_and_its_gaps_are_reported(delimiter, encoding, t
     assert notes(corpus) == {"test": [10], "train": [11], "validation": [12]}
     assert corpus.report.causes == {"not named in splits.csv": 1, "in splits.csv but not found": 1}
     assert list(corpus.music("test")) == [read_midi(SONGS[0])]
-    (tmp_path / "splits.csv").write_text("file,split\n0.mid,dev\n")
-    with pytest.raises(ValueError, match="'dev'"):
+    (tmp_path / "splits.csv").write_text("file,split\n0.mid,extra\n")
+    with pytest.raises(ValueError, match="'extra'"):
         load_corpus(tmp_path, MidiTokenizer())
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_an_untidy_folder_reads_as_a_clean_one_and_what_stays_closed_is_named(packed, tmp_path):
+    names = ["Faure\u0301 no 1.MID", "Sub Folder/Two.Midi", "a.mid", "A.mid"]
+    table = "My corpus;\n;\nFILE;Split\n"
+    table += "Faur\u00e9 no 1.mid;test\n.\\sub folder\\two.midi;Val\na.mid;train\nA.mid;test\n"
+    files = dict(zip(names, SONGS, strict=True)) | {"Splits.CSV": table.encode("cp1252"), "state.json": b"{}"}
+    files |= dict.fromkeys(
+        ["more.ZIP", "rows.parquet", "__MACOSX/._more.ZIP", "__MACOSX/._a.mid", "Thumbs.db"], b"x"
+    )
+    if packed:  # as macOS does it, with names in UTF-8 that are not flagged so
+        data = pack(tmp_path / "a.zip", {name.replace("\u0301", "##"): one for name, one in files.items()})
+        data.write_bytes(data.read_bytes().replace(b"Faure##", "Faure\u0301".encode()))
+    elif (write(data := tmp_path, files) / "a.mid").samefile(data / "A.mid"):
+        pytest.skip("needs a file system that tells upper from lower case")
+    corpus = load_corpus(data, MidiTokenizer())
+    assert notes(corpus) == {"train": [12], "validation": [11], "test": [13, 10]}
+    assert [(Path(one.source).name, one.cause.split()[1]) for one in corpus.report.problems] == [
+        ("more.ZIP", "archive"),
+        ("rows.parquet", "dataset"),
+    ]
+
+
+def test_copies_across_the_datas_own_split_are_owned_up_to(tmp_path):
+    write(
+        tmp_path, {"0.mid": SONGS[0], "1.mid": SONGS[1], "splits.csv": b"file,split\n0.mid,train\n1.mid,val"}
+    )
+    assert "also in training" not in load_corpus(tmp_path, MidiTokenizer()).method
+    write(tmp_path, {"1.mid": SONGS[0]})
+    assert "1 are also in training" in load_corpus(tmp_path, MidiTokenizer()).method
 
 
 @pytest.mark.parametrize("name", ["corpus.zip", "corpus.tar.gz"])
@@ -96,6 +127,30 @@ def test_a_bad_archive_is_refused(name, tmp_path, monkeypatch):
         load_corpus(pack(tmp_path / name, {"0.mid": bytes(2_000_000)}), MidiTokenizer())
 
 
+def test_a_large_table_that_is_no_split_does_not_stop_an_archive(tmp_path, monkeypatch):
+    monkeypatch.setattr(archives.limits, "MIDI_BYTES", 10_000)
+    files = {"0.mid": SONGS[0], "notes.csv": os.urandom(20_000)}
+    assert load_corpus(pack(tmp_path / "a.zip", files), MidiTokenizer()).report.read == 1
+
+
+def test_an_archive_gives_each_format_as_its_folder_does(tmp_path):
+    parse_abc(TUNES[1])[0].save(tmp_path / "score.musicxml")
+    files = {"a.ABC": TUNES[0].encode("utf-16"), "b.mid": SONGS[0], "c.mid": b"no music", "d.abc": b""}
+    files["e.musicxml"] = (tmp_path / "score.musicxml").read_bytes()
+    for tokenizer, count in ((AbcTokenizer(), 2), (MidiTokenizer(), 3)):
+        packed, loose = (
+            load_corpus(data, tokenizer)
+            for data in (pack(tmp_path / "a.zip", files), write(tmp_path / "loose", files))
+        )
+        assert (packed.digest(), packed.report.read) == (loose.digest(), count)
+        assert packed.report.causes == loose.report.causes and loose.report.causes.total() == 5 - count
+
+
+def test_a_column_of_bytes_may_mix_abc_and_midi(tmp_path):
+    Dataset.from_dict({"file": [TUNES[0].encode("utf-16"), SONGS[0]]}).save_to_disk(tmp_path)
+    assert [load_corpus(tmp_path, one).report.read for one in (AbcTokenizer(), MidiTokenizer())] == [1, 2]
+
+
 def test_a_link_in_an_archive_is_not_followed(tmp_path):
     corpus = load_corpus(pack(tmp_path / "a.tgz", {"0.mid": SONGS[0], "1.mid": None}), MidiTokenizer())
     assert (corpus.report.read, corpus.report.causes) == (1, {"a link in an archive": 1})
@@ -115,6 +170,18 @@ def test_a_column_of_abc(form, tmp_path):
     assert corpus.report.causes == {"a cell that holds no music": 1, "unknown key": 1}
     with pytest.raises(ValueError, match="one of: title, abc notation"):
         load_corpus(path, AbcTokenizer(), column="abc")
+
+
+@pytest.mark.parametrize(("delimiter", "encoding"), [(",", "utf-8-sig"), (";", "cp1252"), ("\t", "utf-16")])
+def test_a_spreadsheets_column_of_abc(delimiter, encoding, tmp_path):
+    texts = [text.replace("Tune", "Bourr\u00e9e") for text in TUNES]
+    with open(tmp_path / "tunes.CSV", "w", encoding=encoding, newline="") as file:
+        rows = zip(["ABC", *texts], ["Split", "Train", "train", "val", "test"], strict=True)
+        csv.writer(file, delimiter=delimiter).writerows(rows)
+    corpus = load_corpus(tmp_path / "tunes.CSV", AbcTokenizer(), column="ABC")
+    found = [[tune.abc for tune in corpus.music(split)] for split in corpus.splits]
+    expected = [parse_abc(text)[0].abc for text in texts]
+    assert found == [expected[:2], expected[2:3], expected[3:]]
 
 
 def test_a_datasets_own_splits_and_each_kind_of_midi_cell(tmp_path):
@@ -142,45 +209,3 @@ def test_a_hub_name_that_cannot_be_reached_names_both_readings():
         FileNotFoundError, match="no such file or folder: nobody/tunes; as a dataset on the Hub"
     ):
         load_corpus("nobody/tunes", AbcTokenizer())
-
-
-def test_the_cache_is_used_until_a_file_or_the_tokens_change(tmp_path, monkeypatch):
-    book = write(tmp_path, {"book.abc": "\n".join([*TUNES, "X:9\nK:Q\nC\n"]).encode()}) / "book.abc"
-    first = load_corpus(tmp_path, AbcTokenizer())
-    with monkeypatch.context() as patch:
-        patch.delattr(pieces, "tokenize")
-        again = load_corpus(tmp_path, AbcTokenizer(), seed=7)
-    assert every_row(again) == every_row(first) and str(again.report) == str(first.report)
-    assert every_row(load_corpus(tmp_path, AbcTokenizer("SP"))) != every_row(first)
-
-    before = book.stat()
-    book.write_bytes(book.read_bytes().replace(b"G8", b"A8", 1))
-    os.utime(book, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert load_corpus(tmp_path, AbcTokenizer()).digest() != first.digest()
-
-
-def test_a_damaged_or_unwritable_cache_is_harmless(data, cache, monkeypatch):
-    expected = every_row(load_corpus(data, MidiTokenizer()))
-    [path] = cache.rglob("*.arrow")
-    content = path.read_bytes()
-    for damaged in (content[:1000], content[:9000] + bytes(1000) + content[10_000:]):
-        path.write_bytes(damaged)
-        assert every_row(load_corpus(data, MidiTokenizer())) == expected
-    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", path)  # no folder can be made under a file
-    assert every_row(load_corpus(data, MidiTokenizer())) == expected
-
-
-def test_two_processes_fill_the_cache_at_once(data, cache):
-    assert in_processes(load_corpus, *[(data, AbcTokenizer())] * 2) == [0, 0]
-    assert len(list((cache / "ritornello").iterdir())) == 1
-
-
-def test_workers_give_what_one_process_does(data, cache, monkeypatch):
-    monkeypatch.setattr(pieces, "_CHUNK_BYTES", 1)
-    parallel = load_corpus(data, MidiTokenizer())
-    expected = [MidiTokenizer().encode(music) for music in parallel.music("train")]
-    assert list(parallel.splits["train"]["ids"]) == expected
-    monkeypatch.setattr(pieces, "_CHUNK_BYTES", 10**9)
-    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", cache / "other")
-    alone = load_corpus(data, MidiTokenizer())
-    assert (alone.digest(), str(alone.report)) == (parallel.digest(), str(parallel.report))
