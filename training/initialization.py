@@ -66,9 +66,9 @@ def start_tunesformer(model: Any) -> None:
     width, head_size = config.n_embd, config.n_embd // config.n_head
     pairs = max(1, min(16, head_size // 2, width // 8))
     periods, used = torch.logspace(math.log10(math.pi), math.log10(2048), pairs), 2 * pairs
-    network.wte.weight.normal_(0, 0.1)[:, :used] = 0
-    network.wpe.weight.zero_()[:, :used] = 0.2 * _waves(torch.arange(config.n_positions), periods)
-    network.ln_f.weight.fill_(0.3)  # the output layer shares those large embeddings
+    network.wte.weight.normal_(0, 0.4)[:, :used] = 0
+    network.wpe.weight.zero_()[:, :used] = 0.8 * _waves(torch.arange(config.n_positions), periods)
+    network.ln_f.weight.fill_(0.075)  # the output layer shares those large embeddings
     for index, block in enumerate(network.h):
         queries, keys, _ = block.attn.c_attn.weight[:used].unflatten(1, (3, config.n_head, -1)).unbind(1)
         for head in range(config.n_head):

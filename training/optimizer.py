@@ -12,9 +12,10 @@ _OTHER_RATE = 2.0  # embeddings, norms and the output layer learn at this multip
 
 
 class Muon(torch.optim.AdamW):
-    """`torch.optim.Muon` takes matrices only, and works in bfloat16, which many CPUs emulate slowly."""
+    """`torch.optim.Muon` takes matrices only, and always works in bfloat16, which many CPUs emulate slowly."""
 
-    def __init__(self, model: Any, lr: float, weight_decay: float, **adam: Any) -> None:
+    def __init__(self, model: Any, lr: float, weight_decay: float, bf16: bool = False, **adam: Any) -> None:
+        self.dtype = torch.bfloat16 if bf16 else torch.float32
         matrices = [
             module.weight
             for module in model.modules()
@@ -37,7 +38,7 @@ class Muon(torch.optim.AdamW):
             if not state:
                 state.update(momentum=torch.zeros_like(weight), step=torch.tensor(0.0))  # AdamW loads a step
             state["momentum"].lerp_(weight.grad, 1 - _MOMENTUM)
-            update = orthogonalize(weight.grad.lerp(state["momentum"], _MOMENTUM))
+            update = orthogonalize(weight.grad.lerp(state["momentum"], _MOMENTUM).to(self.dtype))
             weight.mul_(1 - group["lr"] * group["weight_decay"])
             weight.sub_(
                 update, alpha=group["lr"] * 0.2 * max(weight.shape) ** 0.5
@@ -53,15 +54,16 @@ def orthogonalize(matrix: torch.Tensor) -> torch.Tensor:
         return distribute_tensor(whole, matrix.device_mesh, matrix.placements, src_data_rank=None)
     tall = matrix.shape[0] > matrix.shape[1]
     wide = (matrix.T if tall else matrix) / matrix.norm().clamp(min=1e-7)
-    # Each step multiplies by a polynomial in the Gram matrix. For a wide matrix it is cheaper to gather those.
-    is_square = wide.shape[0] == wide.shape[1]
-    gram, product = wide @ wide.T, wide if is_square else None
+    # Each step multiplies by a polynomial in the Gram matrix. For a wide matrix it is cheaper to gather those,
+    # but bfloat16 is too coarse for that.
+    is_direct = wide.shape[0] == wide.shape[1] or wide.dtype == torch.bfloat16
+    gram, product = wide @ wide.T, wide if is_direct else None
     for step in range(_STEPS):
         factor = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
         factor.diagonal().add_(3.4445)
         product = factor if product is None else factor @ product
         if step < _STEPS - 1:
-            gram = product @ product.T if is_square else factor @ gram @ factor
+            gram = product @ product.T if is_direct else factor @ gram @ factor
     assert product is not None
-    wide = product if is_square else product @ wide
+    wide = product if is_direct else product @ wide
     return wide.T if tall else wide

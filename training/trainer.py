@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from transformers import EvalPrediction, Trainer
+from transformers import AttentionInterface, EvalPrediction, Trainer
 
+from ritornello.modeling.relative_attention import relative_attention
 from ritornello.training import run_folder
 from ritornello.training.batches import ConsecutiveWindows, collate
 from ritornello.training.optimizer import Muon
@@ -21,6 +22,15 @@ _DIVERGED = 10
 def _clocks() -> np.ndarray:
     """Seconds on the wall, and those of the CPU in all threads of this process."""
     return np.array([time.monotonic(), time.process_time()])
+
+
+def _causal_blocks(
+    module: Any, *inputs: torch.Tensor, scaling: float, dropout: float = 0.0, **kwargs: Any
+) -> tuple[torch.Tensor, None]:
+    """GPT-2's attention for rows padded on the right. On a CPU, torch's own gains nothing from bfloat16."""
+    query, key, value = (states.contiguous() for states in inputs[:3])
+    query, distances = query * (scaling * query.shape[-1] ** 0.5), key.new_zeros(key.shape[2:])
+    return relative_attention(query, key, value, distances, None, dropout).transpose(1, 2), None
 
 
 class MusicTrainer(Trainer):
@@ -41,6 +51,13 @@ class MusicTrainer(Trainer):
         self._staging = False
         self._tokens = torch.zeros((), dtype=torch.long, device=self.args.device)
         self._clocks = _clocks()
+        if (
+            self.args.bf16
+            and self.args.device.type == "cpu"
+            and self.model.config.model_type == "tunesformer"
+        ):
+            AttentionInterface.register("causal_blocks", _causal_blocks)
+            self.model.set_attn_implementation("causal_blocks")
 
     def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
         if self.muon and self.optimizer is None:
@@ -49,7 +66,12 @@ class MusicTrainer(Trainer):
             args = self.args
             betas = args.adam_beta1, args.adam_beta2
             self.optimizer = Muon(
-                self.model, args.learning_rate, args.weight_decay, betas=betas, eps=args.adam_epsilon
+                self.model,
+                args.learning_rate,
+                args.weight_decay,
+                args.bf16,
+                betas=betas,
+                eps=args.adam_epsilon,
             )
         return super().create_optimizer(model)
 
