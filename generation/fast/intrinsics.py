@@ -3,21 +3,23 @@
 The code is LLVM's portable vector form, which it maps onto the processor at hand.
 """
 
+from functools import reduce
 from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils
+from numba.core import cgutils, codegen
 
+_IS_WIDE = "+avx512bw" in codegen.get_host_cpu_features()  # twice as many registers, twice as long
 PANEL = 32
 """A matrix is stored in panels of this many outputs: as [input][output] for float32, and for int8 as
 [pair of inputs][output][2], so that one instruction multiplies and adds a pair."""
-TILE = 2
+TILE = 4 if _IS_WIDE else 2
 """The vectors that can share one pass over a panel."""
 
 intrinsic: Any = extending.intrinsic  # its stubs keep the typing context among a call's arguments
 _I16, _I32, _I64, _F32 = ir.IntType(16), ir.IntType(32), ir.IntType(64), ir.FloatType()
-_LANES = 8
+_LANES = 16 if _IS_WIDE else 8
 
 
 @intrinsic
@@ -68,6 +70,18 @@ def power_of_two(typing: Any, exponent: Any) -> Any:
     return types.float32(types.float32), generate
 
 
+@intrinsic
+def larger(typing: Any, first: Any, second: Any) -> Any:
+    """`max` of two float32, in the form in which LLVM finds a loop's maximum several at a time."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(
+            builder.fcmp_ordered(">", *arguments, flags=["fast"]), *arguments, flags=["fast"]
+        )
+
+    return types.float32(types.float32, types.float32), generate
+
+
 def _vector_at(builder: Any, pointer: Any, index: Any, kind: Any) -> Any:
     return builder.bitcast(builder.gep(pointer, [index]), kind.as_pointer())
 
@@ -106,11 +120,13 @@ def _dot_products(vectors: int) -> Any:
         stored = ir.VectorType(ir.IntType(8) if is_int else _F32, group * _LANES)
         total, floats = ir.VectorType(number, _LANES), ir.VectorType(_F32, _LANES)
         columns = range(0, PANEL, _LANES)
+        # Sums that take turns need not wait for each other. Only whole numbers add up alike in any order.
+        turns = TILE // vectors if is_int and _IS_WIDE else 1
 
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
             panel, inputs, stride, length, sums = arguments
             totals = {
-                (row, column): cgutils.alloca_once_value(builder, total(None))
+                (row, column): [cgutils.alloca_once_value(builder, total(None)) for _ in range(turns)]
                 for row in range(vectors)
                 for column in columns
             }
@@ -124,10 +140,13 @@ def _dot_products(vectors: int) -> Any:
                     place = builder.add(builder.mul(step, _I64(PANEL)), _I64(group * column))
                     weights = builder.load(_vector_at(builder, panel, place, stored), align=1, typ=stored)
                     for row, factor in enumerate(factors):
-                        held = totals[row, column]
-                        builder.store(add(builder, builder.load(held), weights, factor), held)
+                        first, *waiting = map(builder.load, totals[row, column])
+                        waiting.append(add(builder, first, weights, factor))
+                        for value, place in zip(waiting, totals[row, column], strict=True):
+                            builder.store(value, place)
             for (row, column), held in totals.items():
-                result = builder.sitofp(builder.load(held), floats) if is_int else builder.load(held)
+                result = reduce(builder.add, map(builder.load, held))
+                result = builder.sitofp(result, floats) if is_int else result
                 builder.store(result, _vector_at(builder, sums, _I64(row * PANEL + column), floats), align=4)
 
         return types.none(panel, inputs, types.intp, types.intp, sums), generate

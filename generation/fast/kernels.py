@@ -18,6 +18,7 @@ from ritornello.generation.fast.intrinsics import (
     dot_tile,
     fetch_add,
     is_whole,
+    larger,
     observe,
     power_of_two,
 )
@@ -57,7 +58,7 @@ def _factor(x: Any, size: int, rounded: Any, most: float) -> float:
         return f(1)
     largest, total = f(1e-30), f(1e-30)
     for i in range(size):
-        largest = max(largest, abs(x[i]))
+        largest = larger(largest, abs(x[i]))
         total += abs(x[i])
     return min(f(most) / largest, f(1.6e7) / total)
 
@@ -177,7 +178,7 @@ def _attend(
 
     highest, total = f(-3e38), f(0)
     for i in range(seen):
-        highest = max(highest, scores[i] * scale)
+        highest = larger(highest, scores[i] * scale)
     for i in range(seen):
         weight = _exp(min(scores[i] * scale - highest, f(0)))
         total += weight
