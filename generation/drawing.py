@@ -31,7 +31,7 @@ def draw(scores: np.ndarray, allowed: np.ndarray, temperature: float, top_p: flo
             for index in range(count):
                 light += weights[index] if weights[index] <= pivot else np.float32(0)
             if light <= (1 - top_p) * total:
-                dropped, mass = pivot, total - light
+                dropped, mass = pivot, total - float(light)
             else:
                 kept = pivot
 

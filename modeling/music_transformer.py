@@ -12,6 +12,7 @@ from transformers.modeling_utils import slice_logits_to_keep
 from transformers.utils import can_return_tuple
 from transformers.utils.deprecation import deprecate_kwarg
 
+from ritornello.modeling.dropout import Dropout
 from ritornello.modeling.music_transformer_config import MusicTransformerConfig
 from ritornello.modeling.relative_attention import relative_attention
 from ritornello.modeling.shared import sinusoids
@@ -50,7 +51,7 @@ class Layer(GradientCheckpointingLayer):
         self.activation = ACT2FN[config.hidden_act]
         self.down = nn.Linear(config.intermediate_size, config.hidden_size)
         self.feed_forward_norm = nn.LayerNorm(config.hidden_size, config.layer_norm_eps)
-        self.dropout = nn.Dropout(config.dropout)
+        self.dropout = Dropout(config.dropout)
 
     def feed_forward(self, hidden: torch.Tensor) -> torch.Tensor:
         return self.down(self.dropout(self.activation(self.up(hidden))))
@@ -79,7 +80,7 @@ class MusicTransformerForCausalLM(PreTrainedModel, GenerationMixin):
     def __init__(self, config: MusicTransformerConfig) -> None:
         super().__init__(config)
         self.embedding = nn.Embedding(config.vocab_size, config.hidden_size)
-        self.dropout = nn.Dropout(config.dropout)
+        self.dropout = Dropout(config.dropout)
         self.layers = nn.ModuleList(Layer(config, index) for index in range(config.num_hidden_layers))
         self.norm = nn.LayerNorm(config.hidden_size, config.layer_norm_eps)
         self.lm_head = nn.Linear(config.hidden_size, config.vocab_size)

@@ -10,10 +10,13 @@ from torch.nn import functional
 from torch.overrides import wrap_torch_function
 from torch.utils.checkpoint import checkpoint
 
+from ritornello.modeling.dropout import new_seed, survivors
+
 BLOCK = 128
+"""Queries; twice as many in a sequence of over eight blocks."""
 KEPT_WEIGHTS = 2**24
 """Training on a CPU keeps a layer's attention weights if there are no more, and otherwise computes them again."""
-_CACHED_WEIGHTS = 2**19  # so many fit the processor's cache
+_CACHED_WEIGHTS = 2**19  # so many fit a core's cache
 
 
 @wrap_torch_function(lambda query, *_, **__: (query,))  # one step to a tracer
@@ -50,8 +53,9 @@ def relative_attention(
 def _blocks(query: torch.Tensor, key: torch.Tensor, distances: torch.Tensor) -> Iterator[tuple[slice, slice]]:
     """Each block's queries, and the keys that they can see."""
     queries, earlier = query.shape[-2], key.shape[-2] - query.shape[-2]
-    for start in range(0, queries, BLOCK):
-        stop = min(start + BLOCK, queries)
+    block = BLOCK * (1 + (queries > 8 * BLOCK))
+    for start in range(0, queries, block):
+        stop = min(start + block, queries)
         yield slice(start, stop), slice(max(0, earlier + start + 1 - len(distances)), earlier + stop)
 
 
@@ -98,7 +102,7 @@ class _Learning(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, *inputs: Any) -> torch.Tensor:
         query, key, value, distances, ctx.dropout = inputs
-        ctx.seed = int(torch.randint(2**62, ())) if ctx.dropout else 0
+        ctx.seed = new_seed() if ctx.dropout else 0
         keeps = len(query) * query.shape[1] * min(key.shape[1], 2 * len(distances)) // 2 <= KEPT_WEIGHTS
         mixed, kept = torch.empty_like(query), []
         for rows, seen, survives in _parts(ctx, query, key, distances):
@@ -138,18 +142,19 @@ def _weights(query: torch.Tensor, key: torch.Tensor, distances: torch.Tensor) ->
 def _parts(
     ctx: Any, query: torch.Tensor, key: torch.Tensor, distances: torch.Tensor
 ) -> Iterator[tuple[Any, Any, torch.Tensor | None]]:
-    """Some rows of a block: the index of their queries and of their keys, and their dropout, the same each time."""
-    bits = np.random.SFC64(ctx.seed)  # torch's own generator would take longer than the attention
+    """Some rows of a block: the index of their queries and of their keys, and their dropout, the same each time.
+
+    Each part's dropout is a stretch of one long draw, from a random place.
+    """
+    random, threads, drawn = np.random.default_rng(ctx.seed), torch.get_num_threads(), torch.empty(0)
     for queries, keys in _blocks(query, key, distances):
         shape = queries.stop - queries.start, keys.stop - keys.start
-        step = max(torch.get_num_threads(), _CACHED_WEIGHTS // (shape[0] * shape[1]))
+        step = threads * max(1, _CACHED_WEIGHTS // (shape[0] * shape[1]))
         for start in range(0, len(query), step):
             rows, survives = slice(start, start + step), None
             if ctx.dropout:
                 count = len(query[rows]) * shape[0] * shape[1]
-                draws = bits.random_raw(count // 4 + 1).view(np.uint16)[:count].reshape(-1, *shape)
-                survives = torch.from_numpy((draws >= round(ctx.dropout * 2**16)).view(np.uint8)).to(
-                    query.dtype
-                )
-                survives /= (1 - ctx.dropout) or 1
+                if len(drawn) < 1.5 * count:
+                    drawn = survivors(random, 2 * count, ctx.dropout, query.dtype)
+                survives = drawn[random.integers(len(drawn) - count) :][:count].view(-1, *shape)
             yield (rows, queries), (rows, keys), survives

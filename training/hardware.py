@@ -1,6 +1,8 @@
 """The defaults that depend on the machine, and its description."""
 
+import ctypes
 import os
+import platform
 from typing import Any
 
 import torch
@@ -8,6 +10,7 @@ from transformers import TrainingArguments, is_torch_xla_available
 
 _CPU_BFLOAT16 = ("avx512_bf16", "amx_bf16")
 _MOST_WORKERS = 4
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def hardware_defaults(use_cpu: bool, fp16: bool) -> dict[str, Any]:
@@ -29,6 +32,14 @@ def hardware_defaults(use_cpu: bool, fp16: bool) -> dict[str, Any]:
         "dataloader_pin_memory": cuda,
         "dataloader_num_workers": max(1, min(cores - 1, _MOST_WORKERS)) if cuda else 0,
     }
+
+
+def reuse_freed_memory() -> None:
+    """glibc would hand a step's tensors back to the system, and the next step would wait for fresh pages."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 2**25)
+        mallopt(_M_TRIM_THRESHOLD, 2**30)
 
 
 def describe_hardware(args: TrainingArguments) -> str:

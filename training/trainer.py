@@ -13,6 +13,7 @@ from transformers import AttentionInterface, EvalPrediction, Trainer
 from ritornello.modeling.relative_attention import relative_attention
 from ritornello.training import run_folder
 from ritornello.training.batches import ConsecutiveWindows, collate
+from ritornello.training.hardware import reuse_freed_memory
 from ritornello.training.optimizer import Muon
 
 _DIVERGED = 10
@@ -27,10 +28,15 @@ def _clocks() -> np.ndarray:
 def _causal_blocks(
     module: Any, *inputs: torch.Tensor, scaling: float, dropout: float = 0.0, **kwargs: Any
 ) -> tuple[torch.Tensor, None]:
-    """GPT-2's attention for rows padded on the right. On a CPU, torch's own gains nothing from bfloat16."""
     query, key, value = (states.contiguous() for states in inputs[:3])
     query, distances = query * (scaling * query.shape[-1] ** 0.5), key.new_zeros(key.shape[2:])
     return relative_attention(query, key, value, distances, None, dropout).transpose(1, 2), None
+
+
+def attend_in_blocks(gpt2: Any) -> None:
+    """For rows that are padded on the right. On a CPU, torch's own attention gains nothing from bfloat16."""
+    AttentionInterface.register("causal_blocks", _causal_blocks)
+    gpt2.set_attn_implementation("causal_blocks")
 
 
 class MusicTrainer(Trainer):
@@ -56,8 +62,7 @@ class MusicTrainer(Trainer):
             and self.args.device.type == "cpu"
             and self.model.config.model_type == "tunesformer"
         ):
-            AttentionInterface.register("causal_blocks", _causal_blocks)
-            self.model.set_attn_implementation("causal_blocks")
+            attend_in_blocks(self.model)
 
     def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
         if self.muon and self.optimizer is None:
@@ -176,6 +181,8 @@ class MusicTrainer(Trainer):
 
     def fit(self, checkpoint: Path | None) -> int:
         """Train to the end, and take up the weights to keep. Returns their step."""
+        if self.args.device.type == "cpu":
+            reuse_freed_memory()
         self._clocks = _clocks()
         self.train(resume_from_checkpoint=checkpoint and str(checkpoint))
         if self.state.global_step not in run_folder.checkpoints(self.output):

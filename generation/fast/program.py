@@ -1,5 +1,6 @@
 """A list of operations on the vectors of one token, and its weights in the layout of the kernels."""
 
+import math
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -58,7 +59,7 @@ class Program:
         places, self.width = _allocate(operations)
         self.table = np.zeros((len(operations), len(COLUMNS)), np.int64)
         sizes = [
-            0 if (matrix := one.matrix) is None else np.prod([*map(padded, matrix.shape)])
+            0 if (matrix := one.matrix) is None else math.prod(map(padded, matrix.shape))
             for one in operations
         ]
         self.matrices = aligned_zeros(sum(sizes), np.dtype(precision))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 import torch
@@ -54,7 +55,7 @@ class Runner:
                 [self(tokens[at : at + _PASS]).copy() for at in range(0, len(tokens), _PASS)]
             )
         parts = min(self.threads, len(tokens) * len(self.program.matrices) // _PRODUCTS_A_THREAD) or 1
-        arguments = *self.state, np.array(tokens, np.int64), parts, np.zeros(32, np.int64)
+        arguments: Any = (*self.state, np.array(tokens, np.int64), parts, np.zeros(32, np.int64))
         for _ in range(parts - 1):
             self.helpers.submit(kernels.run, *arguments)
         kernels.run(*arguments)

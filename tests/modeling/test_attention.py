@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from ritornello.modeling import MusicTransformerConfig, MusicTransformerForCausalLM
+from ritornello.modeling.dropout import Dropout
 from ritornello.modeling.relative_attention import relative_attention
 
 MODULE = relative_attention.__module__
@@ -16,7 +17,9 @@ def textbook(query, key, value, distances):
     return scores.softmax(-1) @ value
 
 
-@pytest.mark.parametrize(("length", "context"), [(1, 4), (7, 7), (129, 200), (300, 50), (700, 640)])
+@pytest.mark.parametrize(
+    ("length", "context"), [(1, 4), (7, 7), (129, 200), (300, 50), (700, 640), (1100, 300)]
+)
 @pytest.mark.parametrize("way", ["kept", "computed again", "fused"])
 def test_values_and_gradients_equal_the_textbooks(length, context, way, monkeypatch):
     monkeypatch.setattr(f"{MODULE}.KEPT_WEIGHTS", 2**30 * (way == "kept"))
@@ -51,6 +54,17 @@ def test_dropout_drops_its_share_and_has_the_true_gradient(kept, monkeypatch):
     weights = attend(query, query, torch.eye(200)[None, None], torch.zeros(200, 200)).detach()
     assert (weights > 0).sum() / (200 * 201 / 2) == pytest.approx(0.75, abs=0.01)
     assert weights.sum(-1).mean() == pytest.approx(1, abs=0.02)
+
+
+def test_a_layers_dropout_drops_its_share_by_torchs_seed():
+    layer, ones = Dropout(0.2), torch.ones(300, 301)
+    torch.manual_seed(0)
+    first, second = layer(ones), layer(ones)
+    torch.manual_seed(0)
+    assert layer(ones).equal(first) and first.unique().tolist() == [0, 1.25]
+    assert (first == 0).float().mean() == pytest.approx(0.2, abs=0.01)
+    assert (first + second == 0).float().mean() == pytest.approx(0.04, abs=0.005)
+    assert layer.eval()(ones).equal(ones)
 
 
 def test_bfloat16_trains_close_to_float32():

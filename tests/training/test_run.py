@@ -15,6 +15,7 @@ from ritornello.training import sources
 from ritornello.training.arguments import parse_arguments, portable_command
 from ritornello.training.optimizer import orthogonalize
 from ritornello.training.run import main
+from ritornello.training.trainer import attend_in_blocks
 from tests import tiny
 from tests.music import random_performance
 from tests.training.runs import SHORT_CONTEXT, command, train, weights
@@ -97,10 +98,21 @@ def test_with_no_data_it_trains_on_music21s_tunes(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("shape", [(16, 48), (48, 16), (4, 4)])
-def test_muons_update_is_nearly_the_polar_factor(shape):
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_muons_update_is_nearly_the_polar_factor(shape, dtype):
     matrix = torch.randn(shape, generator=torch.Generator().manual_seed(0))
     left, _, right = torch.linalg.svd(matrix, full_matrices=False)
-    assert torch.linalg.matrix_norm(orthogonalize(matrix) - left @ right, ord=2) < 0.35
+    assert torch.linalg.matrix_norm(orthogonalize(matrix.to(dtype)) - left @ right, ord=2) < 0.35
+
+
+def test_the_attention_that_trains_a_tunesformer_in_bfloat16_is_gpt2s():
+    torch.manual_seed(0)
+    shape = {"n_layer": 2, "n_embd": 16, "n_head": 2, "vocab_size": 179, "initializer_range": 0.5}
+    model = GPT2LMHeadModel(GPT2Config(**shape, scale_attn_by_inverse_layer_idx=True)).eval()
+    ids = torch.randint(179, (2, 150))
+    expected = model(ids).logits
+    attend_in_blocks(model)
+    torch.testing.assert_close(model(ids).logits, expected, atol=1e-4, rtol=0)
 
 
 def test_label_smoothing_still_predicts_the_next_token_and_other_trainer_flags_hold(data, tmp_path):
