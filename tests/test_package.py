@@ -15,7 +15,15 @@ MAY_IMPORT = {
     "evaluation": {"notation"},
     "generation": {"notation", "tokenization", "modeling"},
     "hub_cards": {"evaluation"},
-    "training": {"notation", "tokenization", "modeling", "evaluation", "generation", "hub_cards"},
+    "training": {
+        "notation",
+        "tokenization",
+        "modeling",
+        "evaluation",
+        "generation",
+        "hub_cards",
+        "checkpoints",
+    },
 }
 
 

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from transformers import HfArgumentParser, TrainingArguments
 from transformers.training_args import OptimizerNames
 
+from ritornello.checkpoints import NAMES, checkpoint_path
 from ritornello.training.hardware import hardware_defaults
 from ritornello.training.recipes import RECIPES
 from ritornello.training.run_folder import checkpoint_to_resume, read_progress
@@ -24,7 +25,7 @@ class RunArguments:
 
     model: Literal["tunesformer", "music-transformer"] = field(metadata={"help": "Which network to train."})
     size: Literal["tiny", "small", "paper"] = _option("small", "tiny is for tests; small trains on a CPU.")
-    base_model: str | None = _option(None, "Fine-tune this folder or Hub model, whatever its size.")
+    base_model: str | None = _option(None, "Fine-tune a bundled model, a folder or a Hub id, of any size.")
     config_overrides: str = _option("", "Values for the model's config, like n_layer=6,resid_pdrop=0.1.")
     notation: str | None = _option(None, "The Music Transformer's tokens: duration (default) or note-off.")
     placement: str | None = _option(
@@ -54,6 +55,11 @@ class RunArguments:
     )
     muon: bool = field(default=True, init=False)  # from --optim
     keep_best: bool = field(default=True, init=False)  # from --load_best_model_at_end
+
+    @property
+    def base_source(self) -> str | None:
+        """Where `base_model` is loaded from. The record and the card keep its name."""
+        return checkpoint_path(self.base_model) if self.base_model in NAMES else self.base_model
 
 
 _EVERY_RUN = {
@@ -105,7 +111,7 @@ def _default_recipe(chosen: Any) -> str:
     resumed = checkpoint_to_resume(
         Path(chosen.output_dir).expanduser(), chosen.resume, chosen.resume_from_checkpoint
     )
-    if resumed and not read_progress(resumed):  # a checkpoint from before there were recipes, all with Muon
+    if resumed and not read_progress(resumed):  # it names no recipe, and its optimizer is Muon
         return "small"
     return "fine-tune" if chosen.base_model else "paper" if chosen.size == "paper" else "small"
 

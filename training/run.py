@@ -46,7 +46,7 @@ def corpus_of(run: RunArguments, args: TrainingArguments, tokenizer: Any = None)
     """The corpus as a run with these arguments splits it."""
     return load_corpus(
         run.data,
-        models.make_tokenizer(run, run.base_model) if tokenizer is None else tokenizer,
+        models.make_tokenizer(run, run.base_source) if tokenizer is None else tokenizer,
         run.validation_share,
         _data_seed(args),
         test_share=run.test_share,
@@ -81,8 +81,8 @@ def _train(
     finished = run_folder.read_json(output / run_folder.RECORD) if run.resume else {}
     checkpoint = run_folder.checkpoint_to_resume(output, run.resume, args.resume_from_checkpoint)
     if not finished:
-        run_folder.check_start(output, checkpoint, run.base_model, run.overwrite_output_dir)
-    source = str(checkpoint) if checkpoint else run.base_model
+        run_folder.check_start(output, checkpoint, run.base_source, run.overwrite_output_dir)
+    source = str(checkpoint) if checkpoint else run.base_source
     tokenizer = models.make_tokenizer(run, source)
     set_seed(args.seed)
     model = models.load_model(run, tokenizer, source) if source else models.new_model(run, tokenizer)

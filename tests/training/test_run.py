@@ -9,6 +9,7 @@ import torch
 from huggingface_hub import ModelCard
 from transformers import AutoModel, AutoTokenizer, GPT2Config, GPT2LMHeadModel, get_scheduler, pipeline
 
+from ritornello import checkpoint_path
 from ritornello.hub_cards.model_repository import model_files
 from ritornello.tokenization import AbcTokenizer
 from ritornello.training import sources
@@ -189,6 +190,18 @@ def test_fine_tuning_starts_from_the_base_model(base, data, tmp_path):
     ):
         with pytest.raises(SystemExit, match=cause):
             train(model, data, tmp_path / "other", *flags, *more)
+
+
+def test_a_bundled_model_is_fine_tuned_by_its_name(data, tmp_path):
+    flags = ["--base_model", "tunesformer-folk", "--max_steps", 1, "--per_device_train_batch_size", 1]
+    record = train("tunesformer", data, tmp_path, *flags)
+    bundled = checkpoint_path("tunesformer-folk")
+    start, tuned = (AutoModel.from_pretrained(folder).lm_head.weight for folder in (bundled, tmp_path))
+    assert (tuned - start).abs().max() < 1e-3
+    assert record["recipe"]["base_model"] == "tunesformer-folk"
+    card = (tmp_path / "README.md").read_text(encoding="utf-8")
+    assert "fine-tuned from tunesformer-folk," in card and "--base_model tunesformer-folk " in card
+    assert bundled not in card
 
 
 @pytest.mark.parametrize("override", ["n_layers=3", "n_layer", "n_layer=many", "resid_pdrop=some"])
