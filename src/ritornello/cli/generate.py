@@ -75,6 +75,10 @@ def generate(
     refuse_existing((path for paths in targets for path in paths), force)
     if accompaniment and chords is False:
         raise ValueError("--accompaniment plays chord symbols, and --no-chords allows none")
+    if temperature is not None and not temperature > 0:
+        raise ValueError(f"--temperature must be above 0, not {temperature:g}; 0.1 is very tame")
+    if top_p is not None and not 0 <= top_p <= 1:
+        raise ValueError(f"--top-p must be from 0 to 1, not {top_p:g}")
     if form is not None:
         read_form(form)
     if prompt and name.endswith(EXTENSIONS) and "\n" not in prompt:
