@@ -20,8 +20,7 @@ from ritornello.notation.abc.writer import (
 )
 from ritornello.notation.form_request import CONTRAST, MOST_BARS, VARIATION
 from ritornello.notation.score import DOUBLE_BAR, END_REPEAT, Bar, Event
-from ritornello.notation.theory import QUARTER
-from ritornello.tokenization.control_codes import code, counts_bars
+from ritornello.tokenization.control_codes import bar_countdown, code
 
 _BAR_TRIES, _LAST_BAR_TRIES = 6, 12
 _BAR_CODES = [code("BARS", count) for count in range(1, MOST_BARS + 1)]
@@ -222,7 +221,7 @@ class BarWriter(CodeWriter):
         place = rhythms.Place(
             slot.shape,
             sum(event.length for event in given),
-            bool(given and given[-1].pitches and given[-1].written < QUARTER and not given[-1].tuplet),
+            bool(given) and rhythms.takes_beam(given[-1]),
             rhythms.TIED_PITCH if tied else rhythms.PITCH * is_silent,
             bool(self.symbol),
         )
@@ -250,9 +249,8 @@ class BarWriter(CodeWriter):
         return TUNE_END if len(self.sections) == self.plan.counts.start else SECTION_END
 
     def count_down(self) -> None:
-        done = len(self.sections[-1].bars)
-        if done and counts_bars(self.placement):
-            self.say(code("BARS", min(self.written_bars(len(self.sections) - 1) - done, MOST_BARS)))
+        done, total = len(self.sections[-1].bars), self.written_bars(len(self.sections) - 1)
+        self.say(bar_countdown(self.placement, done, total))
 
     def keep(self, bar: Bar, written: BarText, canonical: BarText) -> None:
         section = self.sections[-1]

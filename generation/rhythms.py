@@ -82,6 +82,11 @@ def after(node: Node, step: str) -> Node:
     )
 
 
+def takes_beam(event: Event) -> bool:
+    """Whether a beam may join an event to the figure after it."""
+    return bool(event.pitches) and event.written < QUARTER and not event.tuplet
+
+
 def _cost(text: str) -> int:
     return sum(COSTS.get(step, 1) for step in text)
 
@@ -108,7 +113,7 @@ def _paths(place: Place) -> list[Path]:
         if place.sound and not last.pitches:
             continue
         text = _figure_text(place, events)
-        target = Place(shape, end, beams=bool(last.pitches) and last.written < QUARTER and not last.tuplet)
+        target = Place(shape, end, beams=takes_beam(last))
         options = [(text, target)]
         if last.pitches and (end < shape.length or shape.may_tie_over):
             options.append((text + "-", target._replace(sound=TIED_PITCH)))

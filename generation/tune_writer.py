@@ -12,7 +12,7 @@ from ritornello.generation.writer import STOP, Steps
 from ritornello.notation import Tune
 from ritornello.notation.form_request import ANY_LEVEL, VARIATION
 from ritornello.tokenization.abc_tokenizer import AbcTokenizer
-from ritornello.tokenization.control_codes import code, counts_sections
+from ritornello.tokenization.control_codes import section_countdown
 
 _SECTION_TRIES = 6
 
@@ -64,8 +64,7 @@ class TuneWriter(BarWriter):
 
     def open_section(self, index: int) -> Steps[None]:
         self.sections.append(Section())
-        if index and counts_sections(self.placement):
-            self.say(code("SECS", self.plan.counts.start - index))
+        self.say(section_countdown(self.placement, index, self.plan.counts.start))
         if self.placement != "GP":
             yield from self.write_codes(index)
 

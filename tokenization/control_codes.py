@@ -30,16 +30,22 @@ def counts_bars(placement: str) -> bool:
     return placement in ("BCP", "SBCP")
 
 
+def section_countdown(placement: str, index: int, sections: int) -> str:
+    """The code that opens a section, if any. The one before the header stands for the first section's."""
+    return code("SECS", sections - index) if index and counts_sections(placement) else ""
+
+
+def bar_countdown(placement: str, index: int, bars: int) -> str:
+    """The code that opens a bar, if any. The section's own `BARS` code stands for the first bar's."""
+    return code("BARS", min(bars - index, MOST_BARS)) if index and counts_bars(placement) else ""
+
+
 def section_codes(bars: int, levels: Sequence[int]) -> str:
     return "".join(code("SIM", level) for level in levels) + code("BARS", bars)
 
 
 def labelled_text(tune: Tune, placement: str) -> str:
-    """A tune as the model sees it: canonical ABC with no titles or line breaks, and with its codes.
-
-    The code before the header also starts the section countdown, and a section's own `BARS` code starts
-    its bar countdown, so neither number is written twice.
-    """
+    """A tune as the model sees it: canonical ABC with no titles or line breaks, and with its codes."""
     form = tune.form
     if len(form.bars) > MOST_SECTIONS:
         raise NotationError(f"more than {MOST_SECTIONS} sections, which no code can say", tune.title)
@@ -49,12 +55,9 @@ def labelled_text(tune: Tune, placement: str) -> str:
     pieces = [code("SECS", len(codes)), *(codes if placement == "GP" else ())]
     pieces.append(header_text(tune.bars[0].events[0].context))
     for index, section in enumerate(form.sections):
-        if index and counts_sections(placement):
-            pieces.append(code("SECS", len(codes) - index))
+        pieces.append(section_countdown(placement, index, len(codes)))
         if placement != "GP":
             pieces.append(codes[index])
         for number, bar in enumerate(section):
-            if number and counts_bars(placement):
-                pieces.append(code("BARS", len(section) - number))
-            pieces += bar
+            pieces += bar_countdown(placement, number, len(section)), *bar
     return "".join(pieces)
