@@ -141,7 +141,6 @@ class MidiWriter(Writer):
     def outcome(self) -> tuple[Performance, str]:
         notes = self.tokenizer.decode_music(self.ids).notes
         room = self.last_step / v.STEPS_PER_SECOND - notes["onset"]
-        notes["duration"] = np.where(
-            room > 0, np.minimum(notes["duration"], room), notes["duration"]
-        )  # a primer's
+        # Only a primer's notes can last past the end.
+        notes["duration"] = np.where(room > 0, np.minimum(notes["duration"], room), notes["duration"])
         return Performance(notes), STOP if self.ids[-1] == v.END else LENGTH

@@ -21,10 +21,6 @@ class Report:
     def causes(self) -> Counter[str]:
         return Counter(problem.cause for problem in self.problems)
 
-    def add(self, other: "Report") -> None:
-        self.read += other.read
-        self.problems += other.problems
-
     def summary(self) -> str:
         """The counts by cause."""
         lines = (f"{count:>7,}  {cause}" for cause, count in self.causes.most_common())

@@ -12,15 +12,8 @@ LONGEST_DURATION = 400
 """In steps. Only this Duration may be followed by another, which adds to it."""
 
 NOTE_ON, NOTE_OFF, DURATION, TIME_SHIFT, VELOCITY, SPECIAL = range(6)
-FIRST_RELEASE, FIRST_SHIFT, FIRST_VELOCITY, END, PAD, START, FIRST_LONG_DURATION = (
-    128,
-    256,
-    356,
-    388,
-    389,
-    390,
-    391,
-)
+FIRST_RELEASE, FIRST_SHIFT, FIRST_VELOCITY = 128, 256, 356
+END, PAD, START, FIRST_LONG_DURATION = 388, 389, 390, 391
 
 
 class Vocabulary(NamedTuple):

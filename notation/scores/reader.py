@@ -145,9 +145,8 @@ def _tune(score: Any, parts: list[Any]) -> Tune:
         for _, mark in marks:
             context = _apply(mark, context)
     about = score.metadata or music21.metadata.Metadata()
-    name = (
-        "" if (about.movementName or "").lower().endswith(".krn") else about.movementName
-    )  # the file's name
+    is_file_name = (about.movementName or "").lower().endswith(".krn")
+    name = "" if is_file_name else about.movementName
     return Tune(bars, [("T", about.title or name or ""), ("C", about.composer or "")])
 
 

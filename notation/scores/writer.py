@@ -61,9 +61,8 @@ class _Part:
             measure = add(self.element, "measure", number=str(index + (not has_upbeat)))
             if bar.length != bar.meter.length:
                 measure.set("implicit", "yes")
-            if (
-                index and self.labels.get(index) and self.labels.get(index - 1) != ""
-            ):  # not after a lone upbeat
+            follows_lone_upbeat = self.labels.get(index - 1) == ""
+            if index and self.labels.get(index) and not follows_lone_upbeat:
                 add(measure, "print", **{"new-system": "yes"})
             if bar.opens or bar.ending:
                 line = add(measure, "barline", location="left")

@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ritornello.cli.console import say
+from ritornello.cli.outputs import Force
 
 
 def publish(
@@ -17,7 +18,7 @@ def publish(
     credit: Annotated[str, Option(help="Who made the music, and on what terms it may be used.")] = "",
     license: Annotated[str | None, Option(help="The music's licence id, such as cc-by-4.0.")] = None,
     public: Annotated[bool, Option("--public", help="Let everyone see it.")] = False,
-    force: Annotated[bool, Option("--force", help="Replace files that exist.")] = False,
+    force: Force = False,
 ) -> None:
     """Upload a model, a corpus or a metric to the Hub, privately. Log in first with `hf auth login`.
 

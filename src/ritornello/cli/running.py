@@ -61,9 +61,8 @@ def _describe(error: Exception) -> str:
 def _lay_out_help(command: Any) -> None:
     """In a command's docstring, a paragraph that starts with our name is an example, and is never wrapped."""
     paragraphs = inspect.cleandoc(command.help or "").split("\n\n")
-    command.short_help = (
-        " ".join(paragraphs[0].split()).partition(". ")[0].rstrip(".") + "."
-    )  # never cut short
+    first_sentence = " ".join(paragraphs[0].split()).partition(". ")[0]
+    command.short_help = first_sentence.rstrip(".") + "."  # never cut short
     examples = [text for text in paragraphs if text.startswith("ritornello ")]
     if examples:
         block = "\n  ".join(("\b\nExamples:", *"\n".join(examples).splitlines()))
