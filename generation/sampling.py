@@ -10,11 +10,13 @@ import transformers
 from ritornello.generation.writer import Writer
 
 # Each keyword's processor, in the order in which `generate` applies them, and the value that turns it off.
-_PROCESSORS = {
+_PENALTIES: dict[str, tuple[Any, Any]] = {
     "repetition_penalty": (transformers.RepetitionPenaltyLogitsProcessor, 1),
     "no_repeat_ngram_size": (transformers.NoRepeatNGramLogitsProcessor, 0),
     "bad_words_ids": (transformers.NoBadWordsLogitsProcessor, []),
     "suppress_tokens": (transformers.SuppressTokensLogitsProcessor, []),
+}
+_PROCESSORS = _PENALTIES | {  # the rest are for sampling alone
     "temperature": (transformers.TemperatureLogitsWarper, 1),
     "top_k": (transformers.TopKLogitsWarper, 0),
     "top_p": (transformers.TopPLogitsWarper, 1),
@@ -36,7 +38,7 @@ class Sampler:
         self.drawing, self.greedy = drawing, settings.get("do_sample") is False or settings.get("top_k") == 1
         chosen = {
             name: float(value) if name in ("temperature", "repetition_penalty") else value
-            for name, (_, off) in _PROCESSORS.items()
+            for name, (_, off) in (_PENALTIES if settings.get("do_sample") is False else _PROCESSORS).items()
             if (value := settings.get(name)) is not None and value != off
         }
         self.processors = list(settings.get("logits_processor") or ())
@@ -71,7 +73,8 @@ class Sampler:
     def _process(self, writer: Writer, logits: np.ndarray, allowed: np.ndarray) -> np.ndarray:
         scores = np.full_like(logits, -np.inf)
         scores[allowed] = logits[allowed]
-        ids, warped = torch.tensor([writer.ids]) if self.reads_ids else None, torch.tensor(scores[None])
+        ids = torch.tensor([writer.ids], device="cpu") if self.reads_ids else None
+        warped = torch.tensor(scores[None], device="cpu")
         for processor in self.processors:
             warped = processor(ids, warped)
         result = warped[0].float().numpy()

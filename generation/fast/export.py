@@ -12,7 +12,8 @@ from ritornello.generation.fast.tracing import UntraceableError, trace
 
 _PROBE_TOKENS = 48
 _MOST_DIVERGENCE = 0.005  # nats a token, from the model's own distribution
-_SETTINGS = (bool, int, float, str)
+_SETTINGS = (bool, int, float, str, list, tuple, dict)
+_CONTENTS = ("_parameters", "_buffers", "_modules")
 _programs: WeakKeyDictionary[Any, tuple[Any, dict[str, Program | None]]] = WeakKeyDictionary()
 
 
@@ -26,7 +27,8 @@ def export(model: Any, precision: str) -> Program | None:
     programs = _programs[model][1]
     for wanted in (precision, "float32"):
         if wanted not in programs:
-            programs[wanted] = _checked(model, wanted)
+            with torch.device("cpu"):  # whatever the user's default is
+                programs[wanted] = _checked(model, wanted)
         if programs[wanted]:
             return programs[wanted]
     return None
@@ -45,7 +47,8 @@ def _fingerprint(model: Any) -> Any:
             getattr(hook, "__module__", "").startswith("transformers.") for hook in hooks
         ):
             return None
-        layers.append((type(module).forward, [value for value in state.values() if type(value) in _SETTINGS]))
+        settings = [one for name, one in state.items() if type(one) in _SETTINGS and name not in _CONTENTS]
+        layers.append((type(module).forward, repr(settings)))
         for tensor in (*state["_parameters"].values(), *state["_buffers"].values()):
             if tensor is not None:
                 if type(tensor) not in (torch.Tensor, torch.nn.Parameter) or tensor.is_meta:

@@ -7,10 +7,12 @@ from functools import reduce
 from typing import Any
 
 from llvmlite import ir
-from numba import extending, types
+from numba import config, extending, types
 from numba.core import cgutils, codegen
 
-_IS_WIDE = "+avx512bw" in codegen.get_host_cpu_features()  # twice as many registers, twice as long
+_CHOSEN_FEATURES = vars(config)["CPU_FEATURES"]
+_FEATURES = codegen.get_host_cpu_features() if _CHOSEN_FEATURES is None else _CHOSEN_FEATURES
+_IS_WIDE = "+avx512bw" in _FEATURES  # twice as many registers, twice as long
 PANEL = 32
 """A matrix is stored in panels of this many outputs: as [input][output] for float32, and for int8 as
 [pair of inputs][output][2], so that one instruction multiplies and adds a pair."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -56,8 +57,9 @@ class Runner:
             )
         parts = min(self.threads, len(tokens) * len(self.program.matrices) // _PRODUCTS_A_THREAD) or 1
         arguments: Any = (*self.state, np.array(tokens, np.int64), parts, np.zeros(32, np.int64))
-        for _ in range(parts - 1):
-            self.helpers.submit(kernels.run, *arguments)
+        with suppress(RuntimeError):  # no helper can start, as after the main thread's end: do its parts here
+            for _ in range(parts - 1):
+                self.helpers.submit(kernels.run, *arguments)
         kernels.run(*arguments)
         return self.logits[: len(tokens)]
 

@@ -131,6 +131,11 @@ class _Recorder(TorchFunctionMode):
             else self.each(p.AFFINE, x, numbers=(y, 0))
         )
 
+    def cast(self, x: torch.Tensor, dtype: Any) -> Operation:
+        if dtype not in (torch.float16, torch.bfloat16, torch.float32, torch.float64):
+            raise UntraceableError
+        return self.add(x, 0)  # the kernels' vectors are always float32
+
     def cube(self, x: torch.Tensor, exponent: float) -> Operation:
         if exponent != 3:
             raise UntraceableError
@@ -159,6 +164,7 @@ _TRANSLATIONS: dict[Any, Callable[..., Operation]] = {
     torch.addmm: _Recorder.addmm,
     torch.Tensor.add: _Recorder.add,
     torch.Tensor.mul: _Recorder.multiply,
+    torch.Tensor.to: _Recorder.cast,
     torch.pow: _Recorder.cube,
     torch.square: lambda recorder, x: recorder.multiply(x, x),
     torch.tanh: lambda recorder, x: recorder.each(p.TANH, x),

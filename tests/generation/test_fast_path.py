@@ -12,7 +12,7 @@ from transformers import AutoModel, GPT2Config, GPT2LMHeadModel, TemperatureLogi
 
 import ritornello
 from ritornello.generation import MusicGenerationPipeline, drawing
-from ritornello.generation.fast import runner
+from ritornello.generation.fast import intrinsics, runner
 from ritornello.generation.fast.export import export
 from ritornello.tokenization import AbcTokenizer
 from tests import tiny
@@ -137,6 +137,75 @@ def test_an_edited_model_never_generates_from_its_old_export(edit):
     EDITS[edit](compose.model)
     after = compose(precision="float32", **options)[0]["token_ids"]
     assert before != after == compose(fast=False, **options)[0]["token_ids"]
+
+
+class Scaled(torch.nn.Module):
+    """Keeps its settings as the adapters of `peft` do."""
+
+    def __init__(self):
+        super().__init__()
+        self.active, self.scales = ["first"], {"first": 1.0, "second": -1.0}
+
+    def forward(self, x):
+        return x * self.scales[self.active[0]]
+
+
+@torch.no_grad()
+def test_the_export_follows_settings_in_lists_and_dicts():
+    model, ids, layer = tiny.tunesformer(), torch.arange(40, 50)[None], Scaled()
+    first_block(model).mlp.act = layer
+    for edit in (
+        lambda: None,
+        lambda: layer.active.insert(0, "second"),
+        lambda: layer.scales.update(second=2),
+    ):
+        edit()
+        torch.testing.assert_close(
+            fast_logits(model, ids, "float32"), model(ids).logits, atol=1e-4, rtol=1e-4
+        )
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("name", ["stock GPT-2 of odd sizes", "music-transformer", "as in the thesis"])
+@torch.no_grad()
+def test_a_model_in_half_precision_takes_the_fast_path(name, dtype):
+    torch.manual_seed(0)
+    model, ids = MODELS[name]().to(dtype), torch.randint(32, 128, (1, 20))
+    found = fast_logits(model, ids, "float32")
+    torch.testing.assert_close(found, model.float()(ids).logits, atol=1e-4, rtol=1e-4)
+
+
+def test_the_default_device_does_not_matter():
+    options = {"max_new_tokens": 9, "seed": 0, "top_k": 9, "repetition_penalty": 2, "precision": "float32"}
+    expected, play = tiny.player()(**options), tiny.player()
+    with torch.device("meta"):
+        assert play(**options)[0]["token_ids"] == expected[0]["token_ids"]
+
+
+def test_a_thread_may_go_on_after_the_main_one_has_ended(monkeypatch):
+    model, ids = tiny.music_transformer(), torch.arange(40)[None]
+    expected = fast_logits(model, ids, "int8")
+    monkeypatch.setattr(runner, "_PRODUCTS_A_THREAD", 1)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
+    monkeypatch.setattr("concurrent.futures.thread._shutdown", True)
+    assert torch.equal(fast_logits(model, ids, "int8"), expected)
+
+
+@pytest.mark.parametrize("unused", [{"temperature": 0}, {"typical_p": 0.1}])
+def test_greedy_decoding_ignores_the_keywords_of_sampling(unused):
+    play = tiny.player()
+    plain, given = (play(do_sample=False, max_new_tokens=9, **more)[0]["token_ids"] for more in ({}, unused))
+    assert plain == given
+
+
+def test_the_kernels_suit_the_processor_that_numba_compiles_for():
+    code = "import runpy, sys; print(runpy.run_path(sys.argv[1])['TILE'])"
+    for features, tile in (("+avx2,+fma", 2), ("+avx512f,+avx512bw", 4)):
+        environment = os.environ | {"NUMBA_CPU_FEATURES": features}
+        assert (
+            int(subprocess.check_output([sys.executable, "-c", code, intrinsics.__file__], env=environment))
+            == tile
+        )
 
 
 def test_an_unchanged_model_is_exported_once_and_left_as_it_was():
