@@ -51,7 +51,8 @@ class MusicTrainer(Trainer):
     optimizer: torch.optim.Optimizer | None
 
     def __init__(self, *, muon: bool, keep_best: bool, progress: dict[str, Any], **kwargs: Any) -> None:
-        super().__init__(data_collator=collate, **kwargs)
+        context = kwargs["model"].config.max_position_embeddings
+        super().__init__(data_collator=partial(collate, context=context), **kwargs)
         self.muon, self.keep_best, self.progress = muon, keep_best, progress
         self.output = Path(self.args.output_dir)
         self._staging = False
