@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from ritornello.generation.cache import growing_cache
 from ritornello.generation.row import Row
 from ritornello.generation.writer import Writer
+from ritornello.modeling.cache import growing_cache
 
 _SPARE_COLUMNS = 256
 

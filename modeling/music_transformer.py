@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 import torch
 from torch import nn
-from transformers import Cache, DynamicCache, GenerationMixin, PreTrainedModel, initialization
+from transformers import Cache, DynamicCache, PreTrainedModel, initialization
 from transformers.activations import ACT2FN
 from transformers.modeling_layers import GradientCheckpointingLayer
 from transformers.modeling_outputs import CausalLMOutputWithPast
@@ -12,6 +12,7 @@ from transformers.modeling_utils import slice_logits_to_keep
 from transformers.utils import can_return_tuple
 from transformers.utils.deprecation import deprecate_kwarg
 
+from ritornello.modeling.cache import InPlaceGenerationMixin
 from ritornello.modeling.dropout import Dropout
 from ritornello.modeling.music_transformer_config import MusicTransformerConfig
 from ritornello.modeling.relative_attention import relative_attention
@@ -68,7 +69,7 @@ class Layer(GradientCheckpointingLayer):
         return self.feed_forward_norm(hidden + self.dropout(self.feed_forward(hidden)))
 
 
-class MusicTransformerForCausalLM(PreTrainedModel, GenerationMixin):
+class MusicTransformerForCausalLM(PreTrainedModel, InPlaceGenerationMixin):
     """Predicts the next token of a MIDI piece. Both `AutoModel` and `AutoModelForCausalLM` load it."""
 
     config: MusicTransformerConfig

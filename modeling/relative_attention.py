@@ -15,7 +15,7 @@ from ritornello.modeling.dropout import new_seed, survivors
 BLOCK = 128
 """Queries; twice as many in a sequence of over eight blocks."""
 KEPT_WEIGHTS = 2**24
-"""Training on a CPU keeps a layer's attention weights if there are no more, and otherwise computes them again."""
+"""Training on a CPU keeps so many of a layer's attention weights, and computes the others again."""
 _CACHED_WEIGHTS = 2**19  # so many fit a core's cache
 
 
@@ -103,11 +103,11 @@ class _Learning(torch.autograd.Function):
     def forward(ctx: Any, *inputs: Any) -> torch.Tensor:
         query, key, value, distances, ctx.dropout = inputs
         ctx.seed = new_seed() if ctx.dropout else 0
-        keeps = len(query) * query.shape[1] * min(key.shape[1], 2 * len(distances)) // 2 <= KEPT_WEIGHTS
-        mixed, kept = torch.empty_like(query), []
+        mixed, kept, count = torch.empty_like(query), [], 0
         for rows, seen, survives in _parts(ctx, query, key, distances):
             weights = _weights(query[rows], key[seen], distances)
-            kept += [weights] * keeps
+            count += weights.numel()
+            kept += [weights] * (count <= KEPT_WEIGHTS)
             mixed[rows] = (weights if survives is None else weights * survives) @ value[seen]
         ctx.save_for_backward(query, key, value, distances, *kept)
         return mixed
@@ -119,7 +119,7 @@ class _Learning(torch.autograd.Function):
         d_query, d_key, d_value = torch.empty_like(query), torch.zeros_like(key), torch.zeros_like(value)
         d_distances = torch.zeros_like(distances, dtype=torch.promote_types(distances.dtype, torch.float32))
         for index, (rows, seen, survives) in enumerate(_parts(ctx, query, key, distances)):
-            weights = kept[index] if kept else _weights(query[rows], key[seen], distances)
+            weights = kept[index] if index < len(kept) else _weights(query[rows], key[seen], distances)
             d_mixed, keys = gradients[0][rows].contiguous(), weights.shape[-1]
             d_value[seen] += (weights if survives is None else weights * survives).mT @ d_mixed
             d_weights = d_mixed @ value[seen].mT

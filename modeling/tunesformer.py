@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 from huggingface_hub.dataclasses import strict
 from transformers import GPT2Config, GPT2LMHeadModel
 
+from ritornello.modeling.cache import InPlaceGenerationMixin
 from ritornello.modeling.shared import NamedSizes
 
 _LEAN = {"activation_function": "gelu", "resid_pdrop": 0.0, "embd_pdrop": 0.0, "attn_pdrop": 0.0}
@@ -27,7 +28,7 @@ class TunesFormerConfig(GPT2Config, NamedSizes):
     eos_token_id: int | list[int] | None = 3
 
 
-class TunesFormerForCausalLM(GPT2LMHeadModel):
+class TunesFormerForCausalLM(InPlaceGenerationMixin, GPT2LMHeadModel):
     """The weights and the computation are those of a stock GPT-2."""
 
     config: TunesFormerConfig

@@ -8,7 +8,14 @@ import numpy as np
 import pytest
 import torch
 from scipy.stats import chisquare
-from transformers import AutoModel, GPT2Config, GPT2LMHeadModel, TemperatureLogitsWarper, TopPLogitsWarper
+from transformers import (
+    AutoModel,
+    GPT2Config,
+    GPT2LMHeadModel,
+    TemperatureLogitsWarper,
+    TopPLogitsWarper,
+    pipeline,
+)
 
 import ritornello
 from ritornello.generation import MusicGenerationPipeline, drawing
@@ -254,3 +261,25 @@ def test_a_damaged_or_unwritable_cache_and_two_processes_at_once_are_harmless(tm
     shutil.rmtree(cache)
     cache.touch()  # no folder can be made here, not even by root
     assert start(2).communicate()[0].split() == ["4", "0"]
+
+
+@pytest.mark.filterwarnings("ignore:sections . and . came out")
+@pytest.mark.parametrize(
+    ("make", "asked"),
+    [
+        (lambda: pipeline("music-generation"), {"form": "A4B4A'4"}),
+        (lambda: tiny.composer(n_positions=64), {"form": "A4B4"}),
+        (lambda: tiny.player(max_position_embeddings=48), {"max_new_tokens": 150, "temperature": 0.2}),
+    ],
+)
+def test_guessing_ahead_saves_passes_and_changes_no_token(make, asked, monkeypatch):
+    write, run, passes, found = make(), runner.Runner.__call__, [], []
+    write(**asked)
+    monkeypatch.setattr(
+        runner.Runner, "__call__", lambda self, tokens: passes.append(large) or run(self, tokens)
+    )
+    for large in (0, 2**40):
+        monkeypatch.setattr("ritornello.generation.fast.decoder._LARGE", large)
+        found.append([one["token_ids"] for one in write(seed=0, num_return_sequences=3, **asked)])
+    assert found[0] == found[1]
+    assert passes.count(0) <= passes.count(2**40) * (0.9 if "A'" in asked.get("form", "") else 1)

@@ -20,9 +20,9 @@ def textbook(query, key, value, distances):
 @pytest.mark.parametrize(
     ("length", "context"), [(1, 4), (7, 7), (129, 200), (300, 50), (700, 640), (1100, 300)]
 )
-@pytest.mark.parametrize("way", ["kept", "computed again", "fused"])
+@pytest.mark.parametrize("way", ["kept", "partly computed again", "fused"])
 def test_values_and_gradients_equal_the_textbooks(length, context, way, monkeypatch):
-    monkeypatch.setattr(f"{MODULE}.KEPT_WEIGHTS", 2**30 * (way == "kept"))
+    monkeypatch.setattr(f"{MODULE}.KEPT_WEIGHTS", 2**30 if way == "kept" else 100_000)
     visible = torch.ones(1, 1, 1, length, dtype=torch.bool) if way == "fused" else None
     torch.manual_seed(length)
     shapes = [(2, 2, length, 4)] * 3 + [(context, 4)]
@@ -81,7 +81,8 @@ def test_bfloat16_trains_close_to_float32():
     assert torch.cosine_similarity(*(one.flatten() * 1e6 for one in gradients), dim=0) > 0.99
 
 
-def test_training_keeps_far_less_than_the_whole_table():
+def test_training_keeps_far_less_than_the_whole_table(monkeypatch):
+    monkeypatch.setattr(f"{MODULE}.KEPT_WEIGHTS", 2**20)
     config = MusicTransformerConfig.from_size(
         "tiny", max_position_embeddings=2048, num_hidden_layers=1, num_attention_heads=16, dropout=0.1
     )

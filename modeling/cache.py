@@ -3,7 +3,7 @@
 from typing import Any
 
 import torch
-from transformers import Cache
+from transformers import Cache, GenerationMixin
 from transformers.cache_utils import DynamicLayer
 
 _ROOM = 128
@@ -34,3 +34,15 @@ class _Layer(DynamicLayer):
 
 def growing_cache() -> Cache:
     return Cache(layer_class_to_replicate=_Layer)
+
+
+class InPlaceGenerationMixin(GenerationMixin):
+    """Gives `generate` that cache, where it would have made the stock one."""
+
+    def _prepare_cache_for_generation(
+        self, config: Any, inputs: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> None:
+        is_ours = inputs.get("cache") is None and config.cache_implementation in (None, "dynamic")
+        super()._prepare_cache_for_generation(config, inputs, *args, **kwargs)
+        if is_ours and not config.is_assistant and (cache := inputs.get("cache")) is not None:
+            cache.layers = [_Layer() if type(layer) is DynamicLayer else layer for layer in cache.layers]
