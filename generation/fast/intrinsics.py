@@ -112,10 +112,13 @@ def _add_products(builder: Any, total: Any, weights: Any, number: Any) -> Any:
 
 def _dot_products(vectors: int) -> Any:
     @intrinsic
-    def dots(typing: Any, panel: Any, inputs: Any, stride: Any, length: Any, sums: Any) -> Any:
+    def dots(
+        typing: Any, panel: Any, inputs: Any, stride: Any, length: Any, sums: Any, soon: Any, pace: Any
+    ) -> Any:
         """sums[v * PANEL + n] = the product of output n of `panel` with the vector at inputs[v * stride].
 
-        int8 weights take int16 inputs, and an even `length`.
+        int8 weights take int16 inputs, and an even `length`. Meanwhile memory is fetched from `soon` on,
+        `pace` elements for each input. That is only a hint, so it may point anywhere.
         """
         is_int = isinstance(panel.dtype, types.Integer)
         group, number, add = (2, _I32, _add_pairs) if is_int else (1, _F32, _add_products)
@@ -126,13 +129,17 @@ def _dot_products(vectors: int) -> Any:
         turns = TILE // vectors if is_int and _IS_WIDE else 1
 
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-            panel, inputs, stride, length, sums = arguments
+            panel, inputs, stride, length, sums, soon, pace = arguments
+            kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _I32, _I32, _I32])
+            fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
             totals = {
                 (row, column): [cgutils.alloca_once_value(builder, total(None)) for _ in range(turns)]
                 for row in range(vectors)
                 for column in columns
             }
             with cgutils.for_range_slice(builder, _I64(0), length, _I64(group)) as (step, _):
+                wanted = _vector_at(builder, soon, builder.mul(step, pace), ir.IntType(8))
+                builder.call(fetch, [wanted, _I32(0), _I32(2), _I32(1)])  # to read, into the second cache
                 places = (builder.add(builder.mul(stride, _I64(row)), step) for row in range(vectors))
                 factors = [
                     builder.load(_vector_at(builder, inputs, place, number), align=2, typ=number)
@@ -151,7 +158,7 @@ def _dot_products(vectors: int) -> Any:
                 result = builder.sitofp(result, floats) if is_int else result
                 builder.store(result, _vector_at(builder, sums, _I64(row * PANEL + column), floats), align=4)
 
-        return types.none(panel, inputs, types.intp, types.intp, sums), generate
+        return types.none(panel, inputs, types.intp, types.intp, sums, soon, types.intp), generate
 
     return dots
 

@@ -134,7 +134,8 @@ def _remember(x: Any, size: int, panels: Any, length: int, slot: int, is_key: bo
 @_part
 def _products(panels: Any, length: int, outputs: int, vector: Any, used: int, sums: Any) -> None:
     for first in range(0, outputs, PANEL):
-        dot_one(at(panels, first * length), vector, 0, used, at(sums, first))
+        panel = at(panels, first * length)
+        dot_one(panel, vector, 0, used, at(sums, first), at(panel, PANEL * length), PANEL)
 
 
 @_part
@@ -218,6 +219,7 @@ def run(
     """
     count, taken, done = len(tokens), at(counters, 0), at(counters, len(counters) - 1)
     width, stride = work.shape[1], rounded.shape[1]
+    pace = -(-PANEL // -(-count // TILE))
     start = stop = stage = 0
     while True:
         wanted, part = divmod(fetch_add(taken, 1), parts)
@@ -235,11 +237,12 @@ def run(
             panels, length = -(-row[p.SIZE] // PANEL), row[p.LENGTH] + -row[p.LENGTH] % PANEL
             for first in range(part * panels // parts * PANEL, (part + 1) * panels // parts * PANEL, PANEL):
                 panel = at(matrices, row[p.MATRIX] + first * length)
-                for token in range(0, count, TILE):
+                for token in range(0, count, TILE):  # each tile fetches its share of the next panel
+                    soon = at(panel, (PANEL + token // TILE * pace) * length)
                     if token + 1 < count:
-                        dot_tile(panel, at(rounded, token * stride), stride, row[p.LENGTH], sums)
+                        dot_tile(panel, at(rounded, token * stride), stride, row[p.LENGTH], sums, soon, pace)
                     else:
-                        dot_one(panel, at(rounded, token * stride), stride, row[p.LENGTH], sums)
+                        dot_one(panel, at(rounded, token * stride), stride, row[p.LENGTH], sums, soon, pace)
                     for one in range(token, min(token + TILE, count)):
                         out, scales = (
                             at(work, one * width + row[p.OUT] + first),
