@@ -8,7 +8,6 @@ with the product, and by abc2midi. Unaided ones may hold any ABC, so the product
 import sys
 import warnings
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 from transformers import pipeline
@@ -89,7 +88,7 @@ def similarity(tunes):
 
 def music(tunes, folder):
     """Real tunes, tunes to the codes and header of each, and tunes to the README's form."""
-    splits, _ = load_corpus([Path(folder)], compose.tokenizer, 0.03, 42)
+    splits = load_corpus(folder, compose.tokenizer).splits
     rows = splits["validation"].shuffle(seed=0)["ids"][:tunes]
     real = [compose.tokenizer.decode_music(ids) for ids in rows]
     prompts = ["".join(compose.tokenizer.decode(ids[1:]).splitlines(True)[:3]) for ids in rows]

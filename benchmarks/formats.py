@@ -1,66 +1,57 @@
-"""Reading and tokenizing beside MidiTok and music21: `python benchmarks/formats.py MIDI_FOLDER TUNEBOOK ...`.
-
-Needs `pip install miditok`. Times are CPU seconds of one warm process, on a seeded sample of the MIDI files.
-"""
+"""Reading and tokenizing, beside MidiTok and music21."""
 
 import random
-import sys
-import time
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
-import miditok
-import music21
-
+from benchmarks.timing import Row, Work, rates
 from ritornello.notation import read_abc
 from ritornello.tokenization import AbcTokenizer, MidiTokenizer
 
 
-def rate(work, items):
-    """Items a second, at the best of three passes after a first item."""
-    work(items[0])
-    times = []
-    while len(times) < 3 and sum(times) < 5:
-        start = time.process_time()
-        for item in items:
-            work(item)
-        times.append(time.process_time() - start)
-    return len(items) / min(times)
+def _over(function: Callable[[Any], Any], items: Sequence[Any]) -> Work:
+    function(items[0])
+    return lambda _: len(list(map(function, items)))
 
 
-def show(what, ours, peer, theirs):
-    print(f"{what}: {ours:,.0f} a second; {peer} {theirs:,.1f}; {ours / theirs:.1f}x")
+def midi(folders: Sequence[Path]) -> Iterator[Row]:
+    """On a seeded sample of each folder's files, of about a megabyte."""
+    import miditok
 
-
-def main(folder, *books):
-    files = sorted(Path(folder).rglob("*.mid*"))
-    files = random.Random(0).sample(files, min(60, len(files)))
     ours, theirs = MidiTokenizer(), miditok.TSD(miditok.TokenizerConfig(use_programs=True))
-    show("MIDI files to ids", rate(ours, files), "MidiTok TSD", rate(theirs.encode, files))
-    show(
-        "Ids to MIDI files",
-        rate(lambda ids: ours.decode_music(ids).to_midi(), [ours.encode(path) for path in files]),
-        "MidiTok TSD",
-        rate(lambda ids: theirs.decode(ids).dumps_midi(), [theirs.encode(path).ids for path in files]),
-    )
-    tokenizer = AbcTokenizer()
+    for folder in folders:
+        files = sorted(folder.rglob("*.mid*"))
+        mean = sum(path.stat().st_size for path in files) / len(files)
+        files = random.Random(1).sample(files, min(round(1e6 / mean) + 1, 100, len(files)))
+        fast, slow = rates(_over(ours, files), _over(theirs.encode, files))
+        yield Row(f"MIDI to ids, {folder.name}", fast, "MidiTok TSD", slow, "files/s")
+        fast, slow = rates(
+            _over(lambda ids: ours.decode_music(ids).to_midi(), [ours.encode(path) for path in files]),
+            _over(lambda ids: theirs.decode(ids).dumps_midi(), [theirs.encode(path).ids for path in files]),
+        )
+        yield Row(f"Ids to MIDI, {folder.name}", fast, "MidiTok TSD", slow, "files/s")
 
-    def label(book):
+
+def abc() -> Iterator[Row]:
+    import music21
+
+    tokenizer, books = AbcTokenizer(), Path(music21.__file__).parent / "corpus"
+
+    def label(book: Path) -> Any:
         return tokenizer(
             [tune for tune in read_abc(book) if max(tune.form.bars) <= 32 and len(tune.form.bars) <= 8]
         )
 
-    def parse(book):
+    def parse(book: Path) -> Any:
         return music21.converter.parse(book, forceSource=True, storePickle=False)
 
-    for book in books:
-        tunes = len(read_abc(book))
-        show(
-            f"{Path(book).name}, tunes to labelled ids",
-            tunes * rate(label, [book]),
-            "music21, parsing alone",
-            tunes * rate(parse, [book]),
+    for name, files in (
+        ("files of one tune", sorted(books.glob("ryansMammoth/*.abc"))[100:110]),
+        ("a book of 50", [books / "oneills1850" / "0051-0100.abc"]),
+    ):
+        each = sum(len(read_abc(path)) for path in files) / len(files)
+        fast, slow = rates(_over(label, files), _over(parse, files), rounds=1)
+        yield Row(
+            f"ABC to labelled ids, {name}", each * fast, "music21, parsing alone", each * slow, "tunes/s"
         )
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

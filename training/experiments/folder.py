@@ -79,5 +79,5 @@ class Folder:
 
 def summary(record: dict[str, Any]) -> dict[str, Any]:
     """What a table needs of a run's record."""
-    kept = ("parameters", "steps", "best_step", "seconds", "hardware", "validation", "test")
+    kept = ("parameters", "steps", "best_step", "seconds", "cpu_seconds", "hardware", "validation", "test")
     return {name: record.get(name) for name in kept} | {"tokens_seen": record["recipe"]["tokens_seen"]}

@@ -1,0 +1,130 @@
+"""The quality of a bundled model: `python -m benchmarks.bundled PART MODEL DATA`.
+
+MODEL is a folder, and DATA the corpus that it was trained on. The parts `tunes` and `pieces` put their figures in
+the folder's record and card. `sampling` only prints: it compares settings on the validation pieces.
+"""
+
+import sys
+from pathlib import Path
+from statistics import fmean
+
+import torch
+from transformers import pipeline
+
+from ritornello.generation.fast.export import export
+from ritornello.generation.fast.runner import Runner
+from ritornello.hub_cards.model_card import read_json, write_model_card
+from ritornello.training.batches import ConsecutiveWindows
+from ritornello.training.corpus import load_corpus
+from ritornello.training.experiments import form_protocol
+from ritornello.training.experiments.continuations import MEASURES, Protocol, measure_all
+from ritornello.training.run_folder import write_json
+
+_SETTINGS = ((1.0, 1.0), (1.0, 0.98), (1.0, 0.95), (1.0, 0.9), (0.9, 0.95))  # temperature and top-p
+
+
+def rounding(write, corpus):
+    """The validation loss of the fast path in both precisions."""
+    context = write.model.config.max_position_embeddings
+    windows, losses = ConsecutiveWindows(corpus.splits["validation"], context), {}
+    for precision in ("float32", "int8"):
+        run, nats = Runner(export(write.model, precision), context, 1), []
+        assert run.program.matrices.dtype == precision
+        for [ids] in map(windows.__getitem__, range(len(windows))):
+            logits = torch.tensor(run([(token, at, 0) for at, token in enumerate(ids[:-1].tolist())]))
+            nats.append(
+                torch.nn.functional.cross_entropy(logits, torch.tensor(ids[1:]).long(), reduction="none")
+            )
+        losses[precision] = torch.cat(nats).double().mean().item()
+    print(f"Validation loss {losses}: {losses['int8'] / losses['float32'] - 1:+.3%}")
+
+
+def runs_of_five_bars(tune):
+    """The notes and rests of each five bars in a row, as played, with pitches counted from the first."""
+    bars = tune.played_bars()
+    for start in range(len(bars) - 4):
+        events = [event for bar in bars[start : start + 5] for event in bar.events]
+        first = next((event.pitches[0].midi for event in events if event.pitches), 0)
+        yield hash(
+            tuple((event.length, *(pitch.midi - first for pitch in event.pitches)) for event in events)
+        )
+
+
+def tunes(compose, corpus):
+    rounding(compose, corpus)
+    real = list(corpus.music("validation"))
+    prompts, known = form_protocol.prompts_of(real), set()
+    for tune in corpus.music("train"):
+        known.update(runs_of_five_bars(tune))
+
+    def copying(group):
+        return fmean(not known.isdisjoint(runs_of_five_bars(tune)) for tune in group if tune)
+
+    written = form_protocol.write(compose, list(prompts.values()), 4, seed=0)
+    pairs = [(real[at], tune) for at, each in zip(prompts, written, strict=True) for tune in each]
+    formed = [one["music"] for one in compose(form="AABA", num_return_sequences=500, seed=0)]
+    print(
+        f"{len(pairs)} tunes. Of real validation tunes {copying(real):.1%} copy, and of AABA {copying(formed):.1%}."
+    )
+    yield "valid_abc", "Unaided tunes that are valid ABC", fmean(bool(tune) for _, tune in pairs)
+    right = fmean(bool(tune and tune.form.bars == asked.form.bars) for asked, tune in pairs)
+    yield "form_accuracy", "Unaided tunes with the right sections and bars", right
+    copies = copying(tune for _, tune in pairs)
+    yield "copying", "Unaided tunes that share over four bars in a row with a training tune", copies
+
+
+def _show(name, found):
+    cells = (
+        "{:.3f} ({:.3f} to {:.3f})".format(found[key]["mean"], *found[key]["interval"]) for key in MEASURES
+    )
+    entropies = found["pitch_class_entropy"]["values"]
+    print(
+        name,
+        f"{found['seconds']['mean']:.0f} s",
+        *cells,
+        f"PCE {min(entropies):.2f} to {max(entropies):.2f}",
+        sep=" | ",
+    )
+
+
+def _continued(play, protocol, real, **sampling):
+    return measure_all(list(map(play.tokenizer.decode_music, protocol.continue_all(play, real, **sampling))))
+
+
+def _real(play, protocol, real):
+    whole = (play.tokenizer.encode(piece, verbose=False) for piece in real)
+    print("Music", "Length", *MEASURES.values(), sep=" | ")
+    _show("real", measure_all([play.tokenizer.decode_music(ids[: protocol.tokens + 1]) for ids in whole]))
+
+
+def sampling(play, corpus):
+    protocol = Protocol(pieces=len(corpus.splits["validation"]), continuations=2)
+    real = protocol.primers(corpus, "validation")
+    _real(play, protocol, real)
+    for temperature, top_p in _SETTINGS:
+        _show((temperature, top_p), _continued(play, protocol, real, temperature=temperature, top_p=top_p))
+    return ()
+
+
+def pieces(play, corpus):
+    rounding(play, corpus)
+    protocol = Protocol()
+    real = protocol.primers(corpus)
+    _real(play, protocol, real)
+    found = _continued(play, protocol, real)
+    _show("continuations", found)
+    return [(key, f"{label}, of 30 continuations", found[key]["mean"]) for key, label in MEASURES.items()]
+
+
+if __name__ == "__main__":
+    part = {part.__name__: part for part in (tunes, pieces, sampling)}[sys.argv[1]]
+    folder, split = Path(sys.argv[2]), "test" if part is pieces else "validation"
+    write = pipeline("music-generation", model=str(folder))
+    measured = [
+        {"name": name, "metric": metric, "value": round(value, 4), "split": split}
+        for metric, name, value in part(write, load_corpus(sys.argv[3], write.tokenizer))
+    ]
+    if measured:
+        print(*measured, sep="\n")
+        write_json(folder / "run.json", read_json(folder / "run.json") | {"measured": measured})
+        write_model_card(folder)
