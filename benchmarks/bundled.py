@@ -5,6 +5,7 @@ the folder's record and card. `sampling` only prints: it compares settings on th
 """
 
 import sys
+from itertools import islice
 from pathlib import Path
 from statistics import fmean
 
@@ -60,6 +61,7 @@ def tunes(compose, corpus):
     def copying(group):
         return fmean(not known.isdisjoint(runs_of_five_bars(tune)) for tune in group if tune)
 
+    assert copying(tune.transposed(2) for tune in islice(corpus.music("train"), 100)) > 0.9  # it finds copies
     written = form_protocol.write(compose, list(prompts.values()), 4, seed=0)
     pairs = [(real[at], tune) for at, each in zip(prompts, written, strict=True) for tune in each]
     formed = [one["music"] for one in compose(form="AABA", num_return_sequences=500, seed=0)]
