@@ -16,6 +16,7 @@ import ritornello
 from ritornello.evaluation import pitch_class_entropy
 from ritornello.notation.theory import EIGHTH
 from ritornello.training.corpus import load_corpus
+from ritornello.training.experiments.form_protocol import prompts_of
 from tests import abc2midi, plain_abc
 
 compose = pipeline("music-generation", model=ritornello.checkpoint_path("tunesformer-folk"), batch_size=50)
@@ -91,16 +92,13 @@ def music(tunes, folder):
     splits = load_corpus(folder, compose.tokenizer).splits
     rows = splits["validation"].shuffle(seed=0)["ids"][:tunes]
     real = [compose.tokenizer.decode_music(ids) for ids in rows]
-    prompts = ["".join(compose.tokenizer.decode(ids[1:]).splitlines(True)[:3]) for ids in rows]
+    prompts = list(prompts_of(real).values())
     groups = {
         "real": real,
         "AABA": [one["music"] for one in compose(form="AABA", num_return_sequences=tunes, seed=0)],
     }
     for name, constrained in (("constrained", True), ("unaided", False)):
-        groups[name] = []
-        for index in range(0, len(prompts), 50):
-            possible = [prompt for prompt in prompts[index : index + 50] if _is_possible(prompt)]
-            groups[name] += [one["music"] for [one] in compose(possible, constrained=constrained, seed=index)]
+        groups[name] = [one["music"] for [one] in compose(prompts, constrained=constrained, seed=0)]
     print(
         "group, tunes, range, rests, notes under 1/8, of 1/8, over; ends on tonic, entropy, inner bars filled"
     )
@@ -116,14 +114,6 @@ def music(tunes, folder):
             f"{np.mean([one[-1] % 12 == tune.key.tonic_class for one, tune in zip(pitches, group, strict=True)]):.0%},",
             f"{np.mean([pitch_class_entropy(tune) for tune in group]):.2f}, {np.mean(inner_bars_filled(group)):.1%}",
         )
-
-
-def _is_possible(prompt):
-    try:
-        return bool(compose.preprocess(prompt))
-    except ValueError as error:
-        print("refused:", error)
-        return False
 
 
 if __name__ == "__main__":

@@ -69,15 +69,22 @@ def test_the_task_is_registered_in_any_order_of_imports(imports):
     "page",
     [
         "README.md",
-        *(f"docs/{name}.md" for name in ("generating", "formats", "tokens", "models", "scores", "app")),
+        *(
+            f"docs/{name}.md"
+            for name in ("generating", "formats", "tokens", "models", "scores", "app", "metrics")
+        ),
     ],
 )
 def test_the_docs_code_runs(page, tmp_path, monkeypatch):
     from tests.music import random_abc, random_performance
 
     monkeypatch.chdir(tmp_path)
-    random_performance(0, notes=200, seconds=10).save("song.mid")
-    Path("book.abc").write_text(random_abc(0))
+    for name in ("song.mid", "a.mid", "b.mid", "a_folder/c.mid"):
+        Path(name).parent.mkdir(exist_ok=True)
+        random_performance(0, notes=200, seconds=10).save(name)
+    for name in ("book.abc", "tune.abc", "training_tunes/one.abc"):
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(random_abc(0))
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
     assert blocks
     exec("\n".join(blocks), {})

@@ -45,7 +45,7 @@ def test_every_help_has_examples_that_its_command_takes(ritornello, capsys, path
         parse(example)
 
 
-@pytest.mark.parametrize("page", ["command-line", "studies", "metrics"])
+@pytest.mark.parametrize("page", ["command-line", "studies", "metrics", "experiments", "generating"])
 def test_the_docs_commands_are_taken(page):
     text = (Path(__file__).parents[2] / "docs" / f"{page}.md").read_text(encoding="utf-8")
     lines = re.findall(r"^ritornello .*", text, re.MULTILINE)

@@ -67,7 +67,10 @@ def test_an_epoch_has_every_tune_and_little_padding():
         }
     )
     examples = batches.WholeTunes(pieces, 1024, 0, lambda ids, random: ids, 0.5, per_step=8)
-    labels = [batches.collate([examples[at + row] for row in range(8)])["labels"] for at in range(0, 400, 8)]
+    labels = [
+        batches.collate([examples[at + row] for row in range(8)], 1024)["labels"] for at in range(0, 400, 8)
+    ]
+    assert all(batch.shape[1] % 16 == 0 and batch.shape[1] <= 1024 for batch in labels)
     assert sorted(int(row[0]) for batch in labels for row in batch) == list(range(400))
     assert sum((batch < 0).sum() for batch in labels) < 0.1 * sum(batch.numel() for batch in labels)
 
