@@ -108,5 +108,5 @@ def _sampling(model: PreTrainedModel, tokenizer: MusicTokenizer) -> GenerationCo
     if isinstance(tokenizer, AbcTokenizer):
         sampling = {"top_p": 0.9, "max_length": model.config.max_position_embeddings}
     else:
-        sampling = {"top_p": 0.95, "max_length": 2048}
+        sampling = {"top_p": 0.98, "max_length": 2048}
     return GenerationConfig(do_sample=True, top_k=0, **_special_ids(tokenizer), **sampling)
