@@ -21,7 +21,16 @@ from ritornello.training.experiments import form_protocol
 from ritornello.training.experiments.continuations import MEASURES, Protocol, measure_all
 from ritornello.training.run_folder import write_json
 
-_SETTINGS = ((1.0, 1.0), (1.0, 0.98), (1.0, 0.95), (1.0, 0.9), (0.9, 0.95), (0.8, 1.0), (0.8, 0.95), (0.7, 0.95))
+_SETTINGS = (
+    (1.0, 1.0),
+    (1.0, 0.98),
+    (1.0, 0.95),
+    (1.0, 0.9),
+    (0.9, 0.95),
+    (0.8, 1.0),
+    (0.8, 0.95),
+    (0.7, 0.95),
+)
 """Temperature and top-p."""
 
 

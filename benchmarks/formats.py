@@ -19,7 +19,7 @@ def midi(folders: Sequence[Path]) -> Iterator[Row]:
     """On a seeded sample of each folder's files, of about a megabyte."""
     import miditok
 
-    ours, theirs = MidiTokenizer(), miditok.TSD(miditok.TokenizerConfig(use_programs=True))
+    ours, theirs = MidiTokenizer(), miditok.TSD()
     for folder in folders:
         files = sorted(folder.rglob("*.mid*"))
         mean = sum(path.stat().st_size for path in files) / len(files)
@@ -28,7 +28,10 @@ def midi(folders: Sequence[Path]) -> Iterator[Row]:
         yield Row(f"MIDI to ids, {folder.name}", fast, "MidiTok TSD", slow, "files/s")
         fast, slow = rates(
             _over(lambda ids: ours.decode_music(ids).to_midi(), [ours.encode(path) for path in files]),
-            _over(lambda ids: theirs.decode(ids).dumps_midi(), [theirs.encode(path).ids for path in files]),
+            _over(
+                lambda ids: theirs.decode(ids).dumps_midi(),
+                [[one.ids for one in theirs.encode(path)] for path in files],
+            ),
         )
         yield Row(f"Ids to MIDI, {folder.name}", fast, "MidiTok TSD", slow, "files/s")
 

@@ -63,5 +63,9 @@ def metrics(folders: Sequence[Path]) -> Iterator[Row]:
         yield Row(f"SI, PCE and PCC of a file, {folder.name}", ours, "libfmp, SI from chroma", theirs, "s")
     seconds, megabytes, _ = in_a_process([*RITORNELLO, "evaluate", path])
     yield Row(
-        f"`ritornello evaluate` of that file, in {megabytes:.0f} MB", seconds, "the same, warm", theirs, "s"
+        f"`ritornello evaluate` of that file, in {megabytes:.0f} MB",
+        seconds,
+        "libfmp, SI from chroma, warm",
+        theirs,
+        "s",
     )

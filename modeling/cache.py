@@ -7,6 +7,7 @@ from transformers import Cache, GenerationMixin
 from transformers.cache_utils import DynamicLayer
 
 _ROOM = 128
+_QUICKLY_COPIED = 2**17  # numbers
 
 
 class _Layer(DynamicLayer):
@@ -21,6 +22,8 @@ class _Layer(DynamicLayer):
     ) -> tuple[torch.Tensor, torch.Tensor]:
         start = self.get_seq_length()
         stop, store = start + keys.shape[2], self.store
+        if stop * keys.numel() < _QUICKLY_COPIED * keys.shape[2]:
+            return super().update(keys, values)
         if not self.is_initialized:
             self.lazy_initialization(keys, values)
         if store is None or stop > store.shape[3] or self.keys.data_ptr() != store.data_ptr():

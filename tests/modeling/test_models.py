@@ -87,7 +87,8 @@ def test_the_stock_trainer_learns_and_both_auto_classes_load_the_result(make, tm
 
 @pytest.mark.parametrize("make", [tiny.tunesformer, tiny.music_transformer])
 @pytest.mark.parametrize("options", [{}, {"num_beams": 2}, {"prompt_lookup_num_tokens": 3}])
-def test_generate_gives_the_same_with_its_own_cache_as_with_the_stock_one(make, options):
+def test_generate_gives_the_same_with_its_own_cache_as_with_the_stock_one(make, options, monkeypatch):
+    monkeypatch.setattr("ritornello.modeling.cache._QUICKLY_COPIED", 400)
     model, ids = make(), IDS[:1, :8]
     settings = {"max_new_tokens": 140, "do_sample": False, "eos_token_id": None} | options
     assert model.generate(ids, **settings).equal(model.generate(ids, cache=DynamicCache(), **settings))
