@@ -28,7 +28,7 @@ ID, POSITION, SEQUENCE = range(3)
 """A token as a row of integers."""
 
 _OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_part: Any = njit(**_OPTIONS | {"no_cpython_wrapper": True})
+_part: Any = njit(no_cpython_wrapper=True, **_OPTIONS)  # type: ignore[call-overload]
 f: Any = np.float32
 
 
