@@ -84,7 +84,8 @@ class MidiGrammar:
             mask[pitch] = False
         if not (after_velocity and may_strike):
             mask[v.FIRST_VELOCITY : v.END] = may_strike and tokens_left > 1 + self.has_durations
-            mask[v.FIRST_SHIFT : v.FIRST_SHIFT + int(max(0, min(steps_left, v.LONGEST_SHIFT)))] = True
+            # A rest may run past the end. A model that may not wait would pile up notes instead.
+            mask[v.FIRST_SHIFT : v.FIRST_VELOCITY] = steps_left > 0
             if not self.has_durations:
                 mask[v.FIRST_RELEASE : v.FIRST_SHIFT] = self.sounding > 0
             mask[v.END] = may_end and self.notes > 0
@@ -141,6 +142,6 @@ class MidiWriter(Writer):
     def outcome(self) -> tuple[Performance, str]:
         notes = self.tokenizer.decode_music(self.ids).notes
         room = self.last_step / v.STEPS_PER_SECOND - notes["onset"]
-        # Only a primer's notes can last past the end.
+        # A primer's notes can last past the end, and so can those that sound through the last rest.
         notes["duration"] = np.where(room > 0, np.minimum(notes["duration"], room), notes["duration"])
         return Performance(notes), STOP if self.ids[-1] == v.END else LENGTH

@@ -69,3 +69,10 @@ def test_an_unaided_tune_that_is_cut_short_says_so(compose):
         max_new_tokens=30,
     )
     assert (len(result["token_ids"]), result["finish_reason"]) in ((30, "length"), (30, "invalid"))
+
+
+def test_a_piece_of_given_seconds_does_not_end_in_a_pile_of_notes():
+    play = pipeline("music-generation", model=ritornello.checkpoint_path("music-transformer-pop"))
+    for result in play(seconds=8, num_return_sequences=32, seed=0):
+        assert result["music"].seconds <= 8.001
+        assert (result["music"].notes["onset"] > 7.85).sum() <= 15
