@@ -104,9 +104,8 @@ def _continued(play, protocol, real, **sampling):
 
 
 def _real(play, protocol, real):
-    whole = (play.tokenizer.encode(piece, verbose=False) for piece in real)
     print("Music", "Length", *MEASURES.values(), sep=" | ")
-    _show("real", measure_all([play.tokenizer.decode_music(ids[: protocol.tokens + 1]) for ids in whole]))
+    _show("real", measure_all(protocol.real(real, play.tokenizer)))
 
 
 def sampling(play, corpus):

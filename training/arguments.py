@@ -9,7 +9,7 @@ from typing import Any, Literal
 from transformers import HfArgumentParser, TrainingArguments
 from transformers.training_args import OptimizerNames
 
-from ritornello.checkpoints import NAMES, checkpoint_path
+from ritornello.checkpoints import model_source
 from ritornello.training.hardware import hardware_defaults
 from ritornello.training.recipes import RECIPES
 from ritornello.training.run_folder import checkpoint_to_resume, read_progress
@@ -59,7 +59,7 @@ class RunArguments:
     @property
     def base_source(self) -> str | None:
         """Where `base_model` is loaded from. The record and the card keep its name."""
-        return checkpoint_path(self.base_model) if self.base_model in NAMES else self.base_model
+        return self.base_model and model_source(self.base_model)
 
 
 _EVERY_RUN = {

@@ -148,7 +148,7 @@ class ConsecutiveWindows(torch.utils.data.Dataset):
         return [self.pieces[piece]["ids"][start : start + self.context]]
 
 
-def collate(examples: Sequence[Example], context: int = 0) -> dict[str, torch.Tensor]:
+def collate(examples: Sequence[Example], context: int) -> dict[str, torch.Tensor]:
     """Pad on the right, where a causal model needs no attention mask.
 
     Within `context`, the width is rounded up: in bfloat16, a CPU compiles and keeps kernels for each new shape.
@@ -156,5 +156,5 @@ def collate(examples: Sequence[Example], context: int = 0) -> dict[str, torch.Te
     rows = [torch.tensor(row, dtype=torch.long) for example in examples for row in example]
     labels = pad_sequence(rows, batch_first=True, padding_value=-100)
     width = labels.shape[1]
-    labels = torch.nn.functional.pad(labels, (0, max(0, min(-width % 16, context - width))), value=-100)
+    labels = torch.nn.functional.pad(labels, (0, min(-width % 16, context - width)), value=-100)
     return {"input_ids": labels.clamp(min=1), "labels": labels}

@@ -4,15 +4,10 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ritornello.checkpoints import NAMES, checkpoint_path
+from ritornello.checkpoints import NAMES, model_source
 
 TUNE_MODEL, PIANO_MODEL = "tunesformer-folk", "music-transformer-pop"
 MODEL_HELP = "A bundled model's name, a folder or a Hub id."
-
-
-def model_source(name: str) -> str:
-    """What `from_pretrained` takes."""
-    return checkpoint_path(name) if name in NAMES else name
 
 
 def load_pipeline(name: str) -> Any:

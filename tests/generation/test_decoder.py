@@ -11,6 +11,12 @@ from tests import tiny
 both_paths = pytest.mark.parametrize("fast", [False, True])
 
 
+@pytest.fixture(autouse=True)
+def cache_in_place(monkeypatch):
+    """A tiny model's cache would otherwise be copied, as the stock one is."""
+    monkeypatch.setattr("ritornello.modeling.cache._QUICKLY_COPIED", 0)
+
+
 def walk(model, fast, writers, change, steps):
     """Changes each row at random, and checks every answer against an uncached pass over what is in view."""
     rng = random.Random(len(writers))

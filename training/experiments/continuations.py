@@ -30,6 +30,13 @@ class Protocol(NamedTuple):
         chosen = np.random.default_rng(self.seed).permutation(len(held_out))[: self.pieces]
         return [held_out[index] for index in sorted(chosen)]
 
+    def real(self, pieces: Sequence[Performance], tokenizer: Any) -> list[Performance]:
+        """The pieces themselves, cut to as many tokens as a continuation has."""
+        return [
+            tokenizer.decode_music(tokenizer.encode(piece, verbose=False)[: self.tokens + 1])
+            for piece in pieces
+        ]
+
     def continue_all(self, play: Any, primers: Sequence[Performance], **sampling: Any) -> list[list[int]]:
         """The ids of each continuation with its primer. The model may not end a piece early."""
         requests = []

@@ -64,8 +64,7 @@ def _one_corpus(folder: Folder, name: str, data: str, steps: int, protocol: Prot
         result["statistics"][notation] = folder.once(f"{model}-statistics", _statistics, corpus)
         played = folder.once(f"{model}-continuations", _continue, folder, model, protocol, real)
         pieces[notation] = list(map(tokenizer.decode_music, played["ids"]))
-        whole = (tokenizer.encode(piece, verbose=False) for piece in real)
-        cut_real[f"real, {notation}"] = [tokenizer.decode_music(ids[: protocol.tokens + 1]) for ids in whole]
+        cut_real[f"real, {notation}"] = protocol.real(real, tokenizer)
 
     seconds = [min(map(span, pair)) for pair in zip(*pieces.values(), strict=True)]
     middles = np.median(np.reshape(seconds, (len(real), -1)), axis=1)  # a real piece counts once

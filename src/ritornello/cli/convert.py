@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ritornello.checkpoints import model_source
 from ritornello.cli.console import say
 from ritornello.cli.outputs import refuse_existing
-from ritornello.model_names import model_source
 
 
 def convert(
