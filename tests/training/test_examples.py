@@ -41,6 +41,44 @@ def test_augmentation_keeps_to_its_ranges_and_zero_turns_it_off():
     assert (min(stretches), max(stretches)) == pytest.approx((1 / 1.1, 1.1), abs=0.01)
 
 
+def accompanied(bars, bar=1.7):
+    """The same four bass notes in each bar, under a tune that never comes again. Durations number the notes."""
+    random = np.random.default_rng(0)
+    onsets = np.repeat(np.arange(4 * bars), 2) * bar / 4 + random.uniform(0.1, 0.12, 8 * bars)
+    keys = np.column_stack((np.tile((36, 43, 48, 52), bars), random.integers(60, 96, 4 * bars))).ravel()
+    return Performance.from_arrays(np.sort(onsets), keys, (1 + np.arange(8 * bars)) / 1e4, 64)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_repeat_goes_back_whole_bars_and_loses_no_note(seed):
+    song = accompanied(120)
+    notes = vary_performance(song.notes, np.random.default_rng(seed), 0, 0, 0, repeats=1).notes
+    numbers = np.rint(notes["duration"] * 1e4).astype(int) - 1
+    assert (notes["pitch"] == song.notes["pitch"][numbers]).all()
+    assert set(Counter(numbers).values()) == {1, 2} and set(numbers) == set(range(len(song)))
+    assert len(notes) > 1.7 * len(song)
+    jumps = np.flatnonzero(np.diff(numbers) != 1)
+    bars = (numbers[jumps] + 1 - numbers[jumps + 1]) / 8
+    assert (bars == bars.round()).all() and 15 <= 1.7 * bars.min() <= 1.7 * bars.max() <= 36
+    assert np.diff(notes["onset"][::2]) == pytest.approx(1.7 / 4, abs=0.04)  # the beat goes on
+    steps = (notes["onset"] - song.notes["onset"][numbers]) * 100
+    assert steps == pytest.approx(steps.round())  # so both times have the same tokens
+
+
+def test_repeats_are_a_share_of_the_passages():
+    song, random = accompanied(2000), np.random.default_rng(0)
+    added = len(vary_performance(song.notes, random, 0, 0, 0, repeats=0.3)) / len(song) - 1
+    assert added == pytest.approx(0.3, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    "onsets", [[0], [0, 0], [0, 5, 14], [0, 100, 300], np.arange(0, 60, 0.05), np.arange(0, 120, 1.0)]
+)
+def test_a_piece_with_nowhere_to_go_back_to_has_no_repeats(onsets):
+    song = Performance.from_arrays(onsets, np.arange(len(onsets)) % 128, 0.5, 64)
+    assert vary_performance(song.notes, np.random.default_rng(0), 0, 0, 0, repeats=1) == song
+
+
 def test_a_change_of_tempo_rounds_once_so_an_even_beat_stays_even(tmp_path):
     Performance([(0.1234 * beat, 60, 0.1, 64) for beat in range(150)]).save(tmp_path / "a.mid")
     tokenizer = MidiTokenizer()
