@@ -53,7 +53,8 @@ def model_card(folder: str | Path, record: Record | None = None, *, origin: str 
         opening.append(system.tokens.format(plain(record["tokens"])))
         opening.append(f"It has {record['parameters']:,} parameters (size {plain(record['size'])}).")
     if base := (record.get("recipe") or {}).get("base_model"):
-        opening.append(f"It was fine-tuned from {plain(base)}, whose data and terms also apply.")
+        source = "an earlier " * (base == name) + plain(base)
+        opening.append(f"It was fine-tuned from {source}, whose data and terms also apply.")
     opening += [f"Its context is {context:,} tokens.", plain(origin), "" if record else _UNRECORDED]
 
     limits = [system.limits, "It may repeat passages of its training data."]
@@ -165,7 +166,14 @@ def _data(data: Record) -> list[str]:
 
 
 def _training(record: Record) -> list[str]:
-    facts = [f"It trained for {record['steps']:,} steps."]
+    runs = [*(record.get("earlier_runs") or ()), record]
+    first, later = "First it" if len(runs) > 1 else "It", ["Then it"] * (len(runs) - 1)
+    parts = [part for run, it in zip(runs, [first, *later], strict=True) for part in _run(run, it)]
+    return [*parts, table(("Setting", "Value"), (record.get("recipe") or {}).items())]
+
+
+def _run(record: Record, subject: str) -> list[str]:
+    facts = [f"{subject} trained for {record['steps']:,} steps."]
     if record.get("best_step") is not None:
         facts.append(f"The weights are those of step {record['best_step']:,}.")
     if record.get("seconds") is not None:
@@ -182,7 +190,6 @@ def _training(record: Record) -> list[str]:
     return [
         " ".join(facts),
         "    " + command.encode("utf-8", "replace").decode() if record["command"] else "",
-        table(("Setting", "Value"), (record.get("recipe") or {}).items()),
     ]
 
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from transformers import HfArgumentParser, TrainingArguments
 from transformers.training_args import OptimizerNames
 
-from ritornello.checkpoints import model_source
+from ritornello.checkpoints import NAMES, model_source
 from ritornello.training.hardware import hardware_defaults
 from ritornello.training.recipes import RECIPES
 from ritornello.training.run_folder import checkpoint_to_resume, read_progress
@@ -47,6 +47,7 @@ class RunArguments:
     written_out: float = _option(0.0, "Tunes: the share of draws with the repeats written out.")
     tempo: float = _option(0.0, "MIDI: play up to 1 + this times faster or slower; 0 is off.")
     velocity: int = _option(0, "MIDI: add or take up to so much velocity; 0 is off.")
+    repeats: float = _option(0.0, "MIDI: the share of passages that are played twice; 0 is off.")
     windows: Literal["growing", "full", "one-a-piece"] = _option("full", "MIDI: how windows are drawn.")
 
     resume: bool = _option(False, "Go on with the run in --output_dir, or start it if there is none.")
@@ -77,6 +78,7 @@ _RANGES = {
     "written_out": (0, 1),
     "tempo": (0, 1),
     "velocity": (0, 126),
+    "repeats": (0, 1),
 }
 
 
@@ -138,6 +140,8 @@ def portable_command(argv: Sequence[str]) -> list[str]:
             command.append(word)
         elif flag == "--output_dir":
             command.append(Path(word).resolve().name)
+        elif flag == "--base_model" and word not in NAMES and portable_name(word) in NAMES:
+            command.append(f"./{portable_name(word)}")  # the bare name would be the bundled model
         else:
             is_path = flag in ("--data", "--base_model") or (
                 flag != "--data_credit" and Path(word).is_absolute()

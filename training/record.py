@@ -9,6 +9,7 @@ from typing import Any
 from transformers import TrainingArguments
 
 from ritornello.tokenization.base import MusicTokenizer
+from ritornello.training import run_folder
 from ritornello.training.arguments import RunArguments, portable_name
 from ritornello.training.corpus import Corpus
 from ritornello.training.hardware import describe_hardware
@@ -17,12 +18,13 @@ from ritornello.training.trainer import MusicTrainer
 
 _AUGMENTATION = {
     "tunesformer": ("transpose", "written_out"),
-    "music-transformer": ("transpose", "tempo", "velocity"),
+    "music-transformer": ("transpose", "tempo", "velocity", "repeats"),
 }
 _UNRECORDED = (
     " The first {:,} steps had another split, so the held-out scores may flatter. "
     "Their time and tokens are not counted."
 )
+_OF_AN_EARLIER_RUN = "steps best_step seconds cpu_seconds hardware processes versions command"
 _RUN_SETTINGS = "model size config_overrides validation_share test_share windows"
 _TRAINER_SETTINGS = (
     "max_steps seed data_seed learning_rate lr_scheduler_type lr_scheduler_kwargs warmup_steps optim_args "
@@ -55,6 +57,7 @@ def settings(
 
 def check_settings(place: Path, before: dict[str, Any], now: dict[str, Any]) -> None:
     """Refuse to go on with a run whose data or settings were others."""
+    before = {"repeats": 0.0} | before if before else {}  # a run that does not name them had none
     changed = [name for name in before if before[name] != now.get(name, before[name])]
     causes = [
         "the pieces or their split differ"
@@ -67,6 +70,15 @@ def check_settings(place: Path, before: dict[str, Any], now: dict[str, Any]) -> 
             f"cannot resume {place}: {'; '.join(causes)}. To start from its weights, pass it as --base_model "
             "with another --output_dir"
         )
+
+
+def earlier_runs(base: str | None) -> list[dict[str, Any]]:
+    """The runs that made the model in a folder, first to last, as far as it records them."""
+    last = run_folder.read_json(Path(base, run_folder.RECORD)) if base else {}
+    if not all(name in last for name in ("format", "steps", "command")):  # it is another program's
+        return []
+    kept = {name: last[name] for name in _OF_AN_EARLIER_RUN.split() if name in last}
+    return [*last.get("earlier_runs", ()), kept]
 
 
 def describe_run(run: RunArguments, corpus: Corpus, trainer: MusicTrainer) -> dict[str, Any]:
@@ -112,6 +124,7 @@ def describe_run(run: RunArguments, corpus: Corpus, trainer: MusicTrainer) -> di
         "versions": {"python": platform.python_version()}
         | {name: version(name) for name in ("ritornello", "torch", "transformers", "accelerate", "datasets")},
         "settings": chosen,
+        "earlier_runs": progress.get("earlier_runs", []),
     }
 
 

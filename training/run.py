@@ -91,7 +91,11 @@ def _train(
         corpus = corpus_of(run, args, tokenizer)
     _check_corpus(corpus, run.data or "music21")
 
-    progress: dict[str, Any] = run_folder.read_progress(checkpoint) if checkpoint else {"cpu_seconds": 0.0}
+    progress: dict[str, Any] = (
+        run_folder.read_progress(checkpoint)
+        if checkpoint
+        else {"cpu_seconds": 0.0, "earlier_runs": record.earlier_runs(source)}
+    )
     if checkpoint and not progress:  # it records no settings but the length of its run
         state = run_folder.read_state(checkpoint)
         progress = {"unrecorded_steps": state["global_step"]}
@@ -175,7 +179,13 @@ def _training_examples(
         vary: Any = partial(vary_tune, tokenizer=tokenizer, transpose=run.transpose)
         examples = batches.WholeTunes(pieces, context, seed, vary, run.written_out, per_step)
     else:
-        vary = partial(vary_performance, transpose=run.transpose, tempo=run.tempo, velocity=run.velocity)
+        vary = partial(
+            vary_performance,
+            transpose=run.transpose,
+            tempo=run.tempo,
+            velocity=run.velocity,
+            repeats=run.repeats,
+        )
         examples = batches.RandomWindows(pieces, context, seed, tokenizer, vary, run.windows)
     per_epoch = math.ceil(examples.per_epoch / per_step)
     if args.max_steps <= 0:

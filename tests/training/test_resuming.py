@@ -52,6 +52,15 @@ def test_a_run_killed_again_and_again_while_saving_ends_with_the_same_weights(da
     }
 
 
+def test_a_run_whose_settings_do_not_name_repeats_goes_on_only_without_them(data, tmp_path):
+    record = train("music-transformer", data, tmp_path, "--max_steps", 1)
+    del record["settings"]["repeats"], record["earlier_runs"]
+    run_folder.write_json(tmp_path / "run.json", record)
+    assert train("music-transformer", data, tmp_path, "--max_steps", 1, "--resume") == record
+    with pytest.raises(SystemExit, match=r"repeats was 0\.0 and is 0\.5"):
+        train("music-transformer", data, tmp_path, "--max_steps", 1, "--resume", "--repeats", 0.5)
+
+
 def test_a_finished_run_is_left_alone_and_a_changed_one_is_refused(data, tmp_path, capsys):
     data, output = shutil.copytree(data, tmp_path / "data"), tmp_path / "out"
     record = train("tunesformer", data, output, *FLAGS, "--resume")

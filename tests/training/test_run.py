@@ -1,6 +1,7 @@
 import json
 import re
 import shlex
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -202,6 +203,22 @@ def test_a_bundled_model_is_fine_tuned_by_its_name(data, tmp_path):
     card = (tmp_path / "README.md").read_text(encoding="utf-8")
     assert "fine-tuned from tunesformer-folk," in card and "--base_model tunesformer-folk " in card
     assert bundled not in card
+
+
+def test_a_card_has_the_command_of_each_run_that_led_to_its_weights(data, tmp_path):
+    names = ["music-transformer-pop", "second", "third"]
+    train("music-transformer", data, tmp_path / names[0], "--max_steps", 1)
+    for steps, (base, name) in enumerate(pairwise(names), 2):
+        train(
+            "music-transformer", data, tmp_path / name, "--base_model", tmp_path / base, "--max_steps", steps
+        )
+    card = (tmp_path / "third" / "README.md").read_text(encoding="utf-8")
+    assert re.findall(r"(\w+) it trained for (\d)", card) == [("First", "1"), ("Then", "2"), ("Then", "3")]
+    assert re.findall(r"--output_dir (\S+)", card) == names
+    assert re.findall(r"--base_model (\S+)", card) == [
+        "./music-transformer-pop",
+        "second",
+    ]  # not the bundled one
 
 
 @pytest.mark.parametrize("override", ["n_layers=3", "n_layer", "n_layer=many", "resid_pdrop=some"])
