@@ -5,6 +5,7 @@ the folder's record and card. `sampling` only prints: it compares settings on th
 """
 
 import sys
+from collections import Counter
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
@@ -22,16 +23,16 @@ from ritornello.training.experiments.continuations import MEASURES, Protocol, me
 from ritornello.training.run_folder import write_json
 
 _SETTINGS = (
-    (1.0, 1.0),
-    (1.0, 0.98),
-    (1.0, 0.95),
-    (1.0, 0.9),
-    (0.9, 0.95),
-    (0.8, 1.0),
-    (0.8, 0.95),
-    (0.7, 0.95),
+    (1.0, 0.98, 0),
+    (0.8, 0.98, 0),
+    (1.0, 0.98, 3),
+    (1.0, 0.98, 4),
+    (1.0, 0.98, 5),
+    (1.0, 1.0, 4),
+    (1.0, 0.95, 4),
+    (0.9, 0.98, 4),
 )
-"""Temperature and top-p."""
+"""Temperature, top-p and recall."""
 
 
 def rounding(write, corpus):
@@ -85,7 +86,20 @@ def tunes(compose, corpus):
     yield "copying", "Unaided tunes that share over four bars in a row with a training tune", copies
 
 
-def _show(name, found):
+def _share_heard(items, length, times):
+    """The share of the runs of `length` items that have already come so many times."""
+    seen, again = Counter(), []
+    for run in zip(*(items[start:] for start in range(length)), strict=False):
+        again.append(seen[run] >= times)
+        seen[run] += 1
+    return fmean(again or [0])
+
+
+def _show(name, pieces, tokenizer):
+    """Exact: runs of 24 tokens that came before. Looping: the worst piece's runs of 16 pitches that came thrice."""
+    found = measure_all(pieces)
+    exact = fmean(_share_heard(tokenizer.encode(piece, verbose=False), 24, 1) for piece in pieces)
+    looping = max(_share_heard(piece.notes["pitch"].tolist(), 16, 3) for piece in pieces)
     cells = (
         "{:.3f} ({:.3f} to {:.3f})".format(found[key]["mean"], *found[key]["interval"]) for key in MEASURES
     )
@@ -95,25 +109,29 @@ def _show(name, found):
         f"{found['seconds']['mean']:.0f} s",
         *cells,
         f"PCE {min(entropies):.2f} to {max(entropies):.2f}",
+        f"exact {exact:.0%}, looping {looping:.0%}",
         sep=" | ",
+        flush=True,
     )
+    return found
 
 
 def _continued(play, protocol, real, **sampling):
-    return measure_all(list(map(play.tokenizer.decode_music, protocol.continue_all(play, real, **sampling))))
+    pieces = list(map(play.tokenizer.decode_music, protocol.continue_all(play, real, **sampling)))
+    return _show(sampling or "default", pieces, play.tokenizer)
 
 
 def _real(play, protocol, real):
     print("Music", "Length", *MEASURES.values(), sep=" | ")
-    _show("real", measure_all(protocol.real(real, play.tokenizer)))
+    _show("real", protocol.real(real, play.tokenizer), play.tokenizer)
 
 
 def sampling(play, corpus):
     protocol = Protocol(pieces=len(corpus.splits["validation"]), continuations=2)
     real = protocol.primers(corpus, "validation")
     _real(play, protocol, real)
-    for temperature, top_p in _SETTINGS:
-        _show((temperature, top_p), _continued(play, protocol, real, temperature=temperature, top_p=top_p))
+    for temperature, top_p, recall in _SETTINGS:
+        _continued(play, protocol, real, temperature=temperature, top_p=top_p, recall=recall)
     return ()
 
 
@@ -122,9 +140,10 @@ def pieces(play, corpus):
     protocol = Protocol()
     real = protocol.primers(corpus)
     _real(play, protocol, real)
-    found = _continued(play, protocol, real)
-    _show("continuations", found)
-    return [(key, f"{label}, of 30 continuations", found[key]["mean"]) for key, label in MEASURES.items()]
+    for how, sampling in (("", {}), (" without recall", {"recall": 0})):
+        found = _continued(play, protocol, real, **sampling)
+        for key, label in MEASURES.items():
+            yield key + how.replace(" ", "_"), f"{label}, of 30 continuations{how}", found[key]["mean"]
 
 
 if __name__ == "__main__":

@@ -132,17 +132,23 @@ class MidiConstraint(_Constraint):
     Args:
         max_new_tokens: Give `generate` the same.
         seconds: The length of the whole piece, if it is to have one.
+        recall: How strongly earlier passages are brought back, as in the pipeline.
     """
 
     def __init__(
-        self, tokenizer: MidiTokenizer, max_new_tokens: int, *, seconds: float | None = None
+        self,
+        tokenizer: MidiTokenizer,
+        max_new_tokens: int,
+        *,
+        seconds: float | None = None,
+        recall: float = 0,
     ) -> None:
         super().__init__(tokenizer, max_new_tokens)
-        self.seconds = seconds
+        self.options: dict[str, Any] = {"seconds": seconds, "recall": recall}
 
     def _writer(self, prompt: list[int]) -> Writer:
         if self.tokenizer.eos_token_id in prompt:
             raise ValueError(
                 "the primer has an end token; take it off, or cut the primer short by truncation"
             )
-        return MidiWriter(self.tokenizer, prompt, max_new_tokens=self.max_new_tokens, seconds=self.seconds)
+        return MidiWriter(self.tokenizer, prompt, max_new_tokens=self.max_new_tokens, **self.options)

@@ -2,16 +2,19 @@
 
 import math
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from ritornello.generation.recall import REACH, Recall
 from ritornello.generation.writer import LENGTH, STOP, Steps, Writer
 from ritornello.notation import Performance, limits
 from ritornello.tokenization import midi_vocabulary as v
 from ritornello.tokenization.midi_tokenizer import MidiTokenizer
 
 USUAL_NEW_TOKENS = 1024
+_STRONGEST_RECALL = 20
 _UNISONS = 2  # strikes of one pitch at one time; with a bound, time must move on
 
 
@@ -104,12 +107,18 @@ class MidiWriter(Writer):
         min_new_tokens: int = 0,
         seconds: float | None = None,
         constrained: bool = True,
+        recall: float = 0,
     ) -> None:
         super().__init__(primer)
         self.tokenizer, self.constrained, self.min_new_tokens = tokenizer, constrained, min_new_tokens
         self.grammar = MidiGrammar(tokenizer.notation)
-        for token in primer:
+        if not (isinstance(recall, Real) and 0 <= recall <= _STRONGEST_RECALL):
+            raise ValueError(f"recall must be a number from 0 to {_STRONGEST_RECALL}, not {recall!r}")
+        self.recall = Recall(float(recall)) if recall else None
+        for index, token in enumerate(primer):
             self.grammar.follow(token)
+            if self.recall and index >= len(primer) - REACH:
+                self.recall.follow(token, self.grammar.time, given=True)
         self.last_step, self.most = math.inf, max_new_tokens or max(USUAL_NEW_TOKENS, min_new_tokens)
         if seconds is not None:
             if not 0.01 <= seconds <= limits.SECONDS:
@@ -138,6 +147,11 @@ class MidiWriter(Writer):
                 return
             self.ids.append((yield allowed))
             grammar.follow(self.ids[-1])
+            if self.recall:
+                self.recall.follow(self.ids[-1], grammar.time)
+
+    def bias(self) -> dict[int, float]:
+        return self.recall.bias() if self.recall else {}
 
     def outcome(self) -> tuple[Performance, str]:
         notes = self.tokenizer.decode_music(self.ids).notes

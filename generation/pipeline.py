@@ -20,7 +20,7 @@ from ritornello.tokenization.abc_tokenizer import TOKENS, AbcTokenizer
 from ritornello.tokenization.midi_tokenizer import MidiTokenizer
 
 _TUNE_KEYWORDS = ("form", "key", "meter", "chords")
-_MIDI_KEYWORDS = ("primer_tokens", "seconds", "min_new_tokens")
+_MIDI_KEYWORDS = ("primer_tokens", "seconds", "min_new_tokens", "recall")
 _PIECE_KEYWORDS = ("constrained", "max_new_tokens", "max_length")
 _RUN_KEYWORDS = ("seed", "num_return_sequences", "batch_size", "fast", "precision", *sampling.KEYWORDS)
 _NO_EFFECT = ("num_workers", "pad_token_id", "use_cache")
@@ -48,9 +48,8 @@ class MusicGenerationPipeline(Pipeline):
     def _sanitize_parameters(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         if config := options.pop("generation_config", None):
             settings = config.to_diff_dict()
-            options = {
-                name: settings[name] for name in (*_RUN_KEYWORDS, *_PIECE_KEYWORDS) if name in settings
-            } | options
+            taken = (*_RUN_KEYWORDS, *_PIECE_KEYWORDS, "recall")
+            options = {name: settings[name] for name in taken if name in settings} | options
         options = options.pop("generate_kwargs", {}) | options
         options = {
             name: value for name, value in options.items() if value is not None and name not in _NO_EFFECT
@@ -145,6 +144,8 @@ class MusicGenerationPipeline(Pipeline):
     ) -> Callable[[], Writer]:
         primer = primer_ids(self.tokenizer, prompt, primer_tokens)
         most = _new_tokens(max_new_tokens, max_length, len(primer))
+        if options.get("constrained", True):
+            options.setdefault("recall", getattr(self.model.generation_config, "recall", None) or 0)
         return lambda: MidiWriter(self.tokenizer, primer, max_new_tokens=most, **options)
 
     def _generate(self, makers: Iterable[Callable[[], Writer]], run: dict[str, Any]) -> Iterator[Results]:

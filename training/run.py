@@ -85,7 +85,7 @@ def _train(
     source = str(checkpoint) if checkpoint else run.base_source
     tokenizer = models.make_tokenizer(run, source)
     set_seed(args.seed)
-    model = models.load_model(run, tokenizer, source) if source else models.new_model(run, tokenizer)
+    model = models.starting_model(run, tokenizer, source)
     model.loss_type, context = "ForCausalLM", model.config.max_position_embeddings
     with args.main_process_first():
         corpus = corpus_of(run, args, tokenizer)

@@ -205,6 +205,17 @@ def test_a_bundled_model_is_fine_tuned_by_its_name(data, tmp_path):
     assert bundled not in card
 
 
+def test_repeats_change_what_is_learnt_and_turn_recall_on(tmp_path):
+    (tmp_path / "data").mkdir()
+    for seed in range(3):
+        random_performance(seed, notes=150, seconds=60).save(tmp_path / "data" / f"{seed}.mid")
+    for share in ("0", "1"):
+        train("music-transformer", tmp_path / "data", tmp_path / share, "--max_steps", 2, "--repeats", share)
+        saved = json.loads((tmp_path / share / "generation_config.json").read_text())
+        assert ("recall" in saved) == (share == "1")
+    assert weights(tmp_path / "0") != weights(tmp_path / "1")
+
+
 def test_a_card_has_the_command_of_each_run_that_led_to_its_weights(data, tmp_path):
     names = ["music-transformer-pop", "second", "third"]
     train("music-transformer", data, tmp_path / names[0], "--max_steps", 1)

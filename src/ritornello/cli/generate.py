@@ -38,6 +38,9 @@ def generate(
     ] = False,
     seconds: Annotated[float | None, Option(help="The length of a MIDI piece.")] = None,
     primer_tokens: Annotated[int | None, Option(help="Use only this much of a MIDI primer.")] = None,
+    recall: Annotated[
+        float | None, Option(help="How strongly a MIDI piece brings passages back; 0 is off.")
+    ] = None,
     model: Annotated[str | None, Option(help=MODEL_HELP)] = None,
     count: Annotated[
         int, Option("--count", "-n", min=1, max=100_000, help="Several pieces go to numbered files.")
@@ -65,7 +68,7 @@ def generate(
 
     # The libraries take seconds to load, so the mistakes that can be found without them are found first.
     outputs, name = output or [], (prompt or "").lower()
-    is_midi = name.endswith(MIDI_EXTENSIONS) or seconds is not None or primer_tokens is not None
+    is_midi = name.endswith(MIDI_EXTENSIONS) or (seconds, primer_tokens, recall) != (None, None, None)
     model = model or (PIANO_MODEL if is_midi else TUNE_MODEL)
     _check_outputs(outputs, accompaniment, as_midi=model == PIANO_MODEL)
     targets = [
@@ -101,6 +104,7 @@ def generate(
         chords=accompaniment or chords,
         seconds=seconds,
         primer_tokens=primer_tokens,
+        recall=recall,
         seed=seed,
         temperature=temperature,
         top_p=top_p,
