@@ -19,20 +19,13 @@ from ritornello.hub_cards.model_card import read_json, write_model_card
 from ritornello.training.batches import ConsecutiveWindows
 from ritornello.training.corpus import load_corpus
 from ritornello.training.experiments import form_protocol
-from ritornello.training.experiments.continuations import MEASURES, Protocol, measure_all
+from ritornello.training.experiments.continuations import MEASURES, Protocol, cut, measure_all
 from ritornello.training.run_folder import write_json
 
-_SETTINGS = (
-    (1.0, 0.98, 0),
-    (0.8, 0.98, 0),
-    (1.0, 0.98, 3),
-    (1.0, 0.98, 4),
-    (1.0, 0.98, 5),
-    (1.0, 1.0, 4),
-    (1.0, 0.95, 4),
-    (0.9, 0.98, 4),
-)
+_SETTINGS = ((1, 0.98, 0), (1, 0.98, 3), (1, 0.98, 4), (1, 0.98, 5), (1, 1, 4), (1, 0.95, 4), (0.9, 0.98, 4))
 """Temperature, top-p and recall."""
+_LONG = 200
+"""Seconds: loops show in pieces that are longer than the protocol's."""
 
 
 def rounding(write, corpus):
@@ -86,20 +79,23 @@ def tunes(compose, corpus):
     yield "copying", "Unaided tunes that share over four bars in a row with a training tune", copies
 
 
-def _share_heard(items, length, times):
-    """The share of the runs of `length` items that have already come so many times."""
-    seen, again = Counter(), []
-    for run in zip(*(items[start:] for start in range(length)), strict=False):
-        again.append(seen[run] >= times)
+def times_heard(items, length, memory):
+    """For each run of `length` items, how often it is among the `memory` runs before it."""
+    runs, seen = list(zip(*(items[start:] for start in range(length)), strict=False)), Counter()
+    for index, run in enumerate(runs):
+        yield seen[run]
         seen[run] += 1
-    return fmean(again or [0])
+        if index >= memory:
+            seen[runs[index - memory]] -= 1
 
 
 def _show(name, pieces, tokenizer):
-    """Exact: runs of 24 tokens that came before. Looping: the worst piece's runs of 16 pitches that came thrice."""
+    """Exact: runs of 24 tokens that came before. Stale: runs of 4 pitches that came 4 times in 500 notes."""
     found = measure_all(pieces)
-    exact = fmean(_share_heard(tokenizer.encode(piece, verbose=False), 24, 1) for piece in pieces)
-    looping = max(_share_heard(piece.notes["pitch"].tolist(), 16, 3) for piece in pieces)
+    encoded = (tokenizer.encode(piece, verbose=False) for piece in pieces)
+    exact = fmean(times > 0 for ids in encoded for times in times_heard(ids, 24, len(ids)))
+    pitches = (piece.notes["pitch"].tolist() for piece in pieces)
+    stale = [fmean(times >= 4 for times in times_heard(each, 4, 500)) for each in pitches]
     cells = (
         "{:.3f} ({:.3f} to {:.3f})".format(found[key]["mean"], *found[key]["interval"]) for key in MEASURES
     )
@@ -109,7 +105,7 @@ def _show(name, pieces, tokenizer):
         f"{found['seconds']['mean']:.0f} s",
         *cells,
         f"PCE {min(entropies):.2f} to {max(entropies):.2f}",
-        f"exact {exact:.0%}, looping {looping:.0%}",
+        f"exact {exact:.0%}, stale {fmean(stale):.0%}, at worst {max(stale):.0%}",
         sep=" | ",
         flush=True,
     )
@@ -132,6 +128,10 @@ def sampling(play, corpus):
     _real(play, protocol, real)
     for temperature, top_p, recall in _SETTINGS:
         _continued(play, protocol, real, temperature=temperature, top_p=top_p, recall=recall)
+    _show("real", [cut(piece, _LONG) for piece in real], play.tokenizer)
+    for recall in (0, None):
+        results = play(real, primer_tokens=protocol.primer_tokens, seconds=_LONG, seed=0, recall=recall)
+        _show(f"recall {recall}", [result["music"] for [result] in results], play.tokenizer)
     return ()
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ritornello.generation.recall import REACH, Recall
+from ritornello.generation.recall import Recall
 from ritornello.generation.writer import LENGTH, STOP, Steps, Writer
 from ritornello.notation import Performance, limits
 from ritornello.tokenization import midi_vocabulary as v
@@ -114,11 +114,9 @@ class MidiWriter(Writer):
         self.grammar = MidiGrammar(tokenizer.notation)
         if not (isinstance(recall, Real) and 0 <= recall <= _STRONGEST_RECALL):
             raise ValueError(f"recall must be a number from 0 to {_STRONGEST_RECALL}, not {recall!r}")
-        self.recall = Recall(float(recall)) if recall else None
-        for index, token in enumerate(primer):
+        self.recall = Recall(float(recall), primer) if recall else None
+        for token in primer:
             self.grammar.follow(token)
-            if self.recall and index >= len(primer) - REACH:
-                self.recall.follow(token, self.grammar.time, given=True)
         self.last_step, self.most = math.inf, max_new_tokens or max(USUAL_NEW_TOKENS, min_new_tokens)
         if seconds is not None:
             if not 0.01 <= seconds <= limits.SECONDS:
@@ -148,7 +146,7 @@ class MidiWriter(Writer):
             self.ids.append((yield allowed))
             grammar.follow(self.ids[-1])
             if self.recall:
-                self.recall.follow(self.ids[-1], grammar.time)
+                self.recall.follow(self.ids[-1])
 
     def bias(self) -> dict[int, float]:
         return self.recall.bias() if self.recall else {}

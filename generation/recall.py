@@ -1,14 +1,15 @@
 """Leans a MIDI piece towards playing an earlier passage again, and away from playing anything a third time."""
 
 from collections import deque
+from collections.abc import Sequence
 
 from ritornello.tokenization import midi_vocabulary as v
 
-REACH = 960
-"""Tokens back. A small model still has these in view, and so can take a repeat over once it has begun."""
-_CUE = 4  # pitches in a row that recall an earlier place
+_REACH = 960  # tokens back; a small model still sees these, and so can take over a repeat that has begun
+_MEMORY = 2 * _REACH  # both times of the longest repeat
 _LEAST_LAG = 15 * v.STEPS_PER_SECOND
-_PHRASE = 12  # tokens in a row, after which the same token is a repeat
+_CUE = 4  # pitches in a row that recall an earlier place
+_FIGURE = 5  # tokens in a row; with longer figures, a model changes one token and goes on with its loop
 _WEARINESS = 6.0
 
 
@@ -17,43 +18,56 @@ class Recall:
 
     Args:
         strength: What is added to the logit of the token that came next at the recalled place.
+        primer: The piece so far. It may come back, and however often it has a figure, that may go on twice.
     """
 
-    def __init__(self, strength: float) -> None:
-        self.strength = strength
+    def __init__(self, strength: float, primer: Sequence[int] = ()) -> None:
+        self.strength, self.time = strength, 0
         self.ids: list[int] = []
         self.cue: tuple[int, ...] = ()
         self.places: dict[tuple[int, ...], list[tuple[int, int]]] = {}  # after each cue: index and time
         self.passage = range(0)  # what is left to play again
-        self.sequels: dict[tuple[int, ...], list[int]] = {}  # of the phrases that the model wrote
-        self.written: deque[tuple[int, ...]] = deque()
+        self.figures: deque[tuple[int, ...]] = deque()
+        self.endings: dict[tuple[int, ...], list[int]] = {}  # of those figures, by their other tokens
+        for token in primer[-_MEMORY:]:
+            self.follow(token)
+        self.figures.clear()
+        self.endings.clear()
 
-    def follow(self, token: int, time: int, *, given: bool = False) -> None:
-        """`time` is in steps. A primer's tokens are `given`: they may come back, however often it has them."""
-        if not given:
-            self._count(token)
+    def follow(self, token: int) -> None:
         self.ids.append(token)
         is_followed = self.passage and self.ids[self.passage[0]] == token
         self.passage = self.passage[1:] if is_followed else range(0)
+        if v.FIRST_SHIFT <= token < v.FIRST_VELOCITY:  # never held back, which would break the beat
+            self.time += token - v.FIRST_SHIFT + 1
+            self._count(())
+        else:
+            self._count(tuple(self.ids[-_FIGURE:]))
         if token < v.FIRST_RELEASE:
-            self.cue = (*self.cue[1 - _CUE :], token)
-            places, here = self.places.setdefault(self.cue, []), len(self.ids)
-            while places and here - places[0][0] >= REACH:
-                del places[0]
-            if places and not self.passage and time - places[0][1] >= _LEAST_LAG:
-                self.passage = range(places[0][0], here)
-            places.append((here, time))
+            self._hear(token)
 
-    def _count(self, token: int) -> None:
-        self.written.append(tuple(self.ids[-_PHRASE:]))
-        self.sequels.setdefault(self.written[-1], []).append(token)
-        if len(self.written) > 2 * REACH:  # both times of the longest repeat are kept
-            oldest = self.written.popleft()
-            del self.sequels[oldest][0]
-            if not self.sequels[oldest]:
-                del self.sequels[oldest]
+    def _hear(self, pitch: int) -> None:
+        self.cue, here = (*self.cue[1 - _CUE :], pitch), len(self.ids)
+        places = self.places.setdefault(self.cue, [])
+        while places and here - places[0][0] >= _MEMORY:
+            del places[0]
+        if len(places) == 1 and not self.passage:
+            [(there, then)] = places
+            if here - there < _REACH and self.time - then >= _LEAST_LAG:
+                self.passage = range(there, here)
+        places.append((here, self.time))
+
+    def _count(self, figure: tuple[int, ...]) -> None:
+        """An empty figure only takes a place in the memory."""
+        self.figures.append(figure)
+        if figure:
+            self.endings.setdefault(figure[:-1], []).append(figure[-1])
+        if len(self.figures) > _MEMORY and (oldest := self.figures.popleft()):
+            del self.endings[oldest[:-1]][0]
+            if not self.endings[oldest[:-1]]:
+                del self.endings[oldest[:-1]]
 
     def bias(self) -> dict[int, float]:
         biases = {self.ids[self.passage[0]]: self.strength} if self.passage else {}
-        sequels = self.sequels.get(tuple(self.ids[-_PHRASE:]), ())
-        return biases | {token: -_WEARINESS for token in set(sequels) if sequels.count(token) > 1}
+        endings = self.endings.get(tuple(self.ids[1 - _FIGURE :]), ())
+        return biases | {token: -_WEARINESS for token in set(endings) if endings.count(token) > 1}

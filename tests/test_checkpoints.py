@@ -3,8 +3,10 @@
 from pathlib import Path
 
 import mido
+import numpy as np
 import pytest
 import torch
+from numpy.lib.stride_tricks import sliding_window_view
 from transformers import AutoModel, AutoTokenizer, pipeline
 
 import ritornello
@@ -69,6 +71,17 @@ def test_an_unaided_tune_that_is_cut_short_says_so(compose):
         max_new_tokens=30,
     )
     assert (len(result["token_ids"]), result["finish_reason"]) in ((30, "length"), (30, "invalid"))
+
+
+def test_a_long_piece_brings_passages_back_and_is_not_stuck_on_them():
+    play = pipeline("music-generation", model=ritornello.checkpoint_path("music-transformer-pop"))
+    again, distinct = [], []
+    for result in play(seconds=200, num_return_sequences=6, seed=0):
+        pitches = result["music"].notes["pitch"]
+        long, short = (sliding_window_view(pitches, length) for length in (24, 4))
+        again.append(1 - len(np.unique(long, axis=0)) / len(long))
+        distinct.append(len(np.unique(short[-400:], axis=0)) / 400)
+    assert np.mean(again) > 0.05 and np.mean(distinct) > 0.5
 
 
 def test_a_piece_of_given_seconds_does_not_end_in_a_pile_of_notes():

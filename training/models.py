@@ -23,11 +23,11 @@ _CLASSES: dict[str, Any] = {
     "tunesformer": (TunesFormerConfig, TunesFormerForCausalLM, AbcTokenizer, "placement"),
     "music-transformer": (MusicTransformerConfig, MusicTransformerForCausalLM, MidiTokenizer, "notation"),
 }
-_RECALL = 4.5
+_RECALL = 5.0
 
 
 def starting_model(run: RunArguments, tokenizer: MusicTokenizer, source: str | None) -> PreTrainedModel:
-    """One that learns from repeats is sampled with recall, since it goes on with them but seldom begins them."""
+    """One that learns from repeats is sampled with recall, which begins them and keeps them from looping."""
     model = load_model(run, tokenizer, source) if source else new_model(run, tokenizer)
     if run.repeats and isinstance(tokenizer, MidiTokenizer):
         vars(model.generation_config).setdefault("recall", _RECALL)

@@ -8,50 +8,57 @@ from ritornello.generation.recall import Recall
 from ritornello.notation import Performance
 from tests import tiny
 
+SECOND, HUNDREDTH = 355, 256
 
-def heard(tokens, steps_a_token=100, given=False):
-    recall = Recall(4)
-    for index, token in enumerate(tokens):
-        recall.follow(token, index * steps_a_token, given=given)
-    return recall
+
+def heard(tokens, primer=()):
+    recall = Recall(4, primer)
+    for token in tokens:
+        recall.follow(token)
+    return recall.bias()
 
 
 def test_four_pitches_recall_what_came_after_them_until_the_piece_turns_away():
-    opening = [60, 130, 62, 130, 64, 130, 65, 140, *range(70, 90)]
-    assert heard([*opening, 62, 64, 65]).bias() == {}
-    cued = [*opening, 60, 300, 62, 64, 131, 65]
-    assert heard(cued).bias() == {140: 4}
-    assert heard([*cued, 140, 70]).bias() == {71: 4}
-    assert heard([*cued, 140, 69]).bias() == {}
+    opening = [60, 130, 62, 130, 64, 130, 65, 140, 70, 71, *[SECOND] * 15]
+    assert heard([62, 64, 65], opening) == {}
+    cue = [60, 300, 62, 64, 131, 65]
+    assert heard(cue, opening) == heard([], opening + cue) == {140: 4}
+    assert heard([*cue, 140, 70], opening) == {71: 4}
+    assert heard([*cue, 140, 69], opening) == {}
 
 
 @pytest.mark.parametrize(
-    ("between", "steps", "is_recalled"), [(10, 100, False), (11, 100, True), (955, 2, True), (956, 2, False)]
+    ("between", "is_recalled"),
+    [
+        ([SECOND] * 14 + [SECOND - 1], False),
+        ([SECOND] * 15, True),
+        ([SECOND] * 955, True),
+        ([SECOND] * 956, False),
+        ([SECOND] * 15 + [1, 2, 3, 4] + [SECOND] * 15, False),
+    ],
 )
-def test_a_passage_is_at_least_15_seconds_and_under_960_tokens_back(between, steps, is_recalled):
-    recall = heard([1, 2, 3, 4, *[300] * between, 1, 2, 3, 4], steps, given=True)
-    assert recall.bias() == ({300: 4} if is_recalled else {})
+def test_a_passage_came_once_at_least_15_seconds_and_under_960_tokens_ago(between, is_recalled):
+    assert heard([1, 2, 3, 4, *between, 1, 2, 3, 4]) == ({SECOND: 4} if is_recalled else {})
 
 
 def test_a_third_time_is_held_back_unless_the_primer_had_the_others():
-    passage = list(range(40))
-    assert heard([*passage, *passage[:20]]).bias() == {20: 4}
-    assert heard([*passage * 2, *passage[:20]]).bias() == {20: -6}
-    assert heard([*passage * 2, *passage[:20]], given=True).bias() == {20: 4}
+    passage = [*range(40), *[SECOND] * 15]
+    assert heard(passage + passage[:20]) == {20: 4}
+    assert heard(passage * 2 + passage[:20]) == {20: -6}
+    assert heard(passage[:20], primer=passage * 2) == {}
 
 
 def test_what_is_held_back_is_what_a_search_of_the_latest_tokens_finds():
-    random = np.random.default_rng(0)
-    tokens = (300 + (random.random(2500) < 0.1)).tolist()
+    tokens = np.random.default_rng(0).choice([130, 131, 132, 360, HUNDREDTH], 4000).tolist()
     recall, found = Recall(4), 0
     for end, token in enumerate(tokens, 1):
-        recall.follow(token, end)
-        if end % 25 == 0:
-            places = range(max(12, end - 1920), end)
-            after = [tokens[at] for at in places if tokens[at - 12 : at] == tokens[end - 12 : end]]
-            assert recall.bias() == {one: -6 for one in after if after.count(one) > 1}
+        recall.follow(token)
+        if end % 20 == 0:
+            places = range(max(4, end - 1920), end)
+            after = [tokens[at] for at in places if tokens[at - 4 : at] == tokens[end - 4 : end]]
+            assert recall.bias() == {one: -6 for one in after if after.count(one) > 1 and one != HUNDREDTH}
             found += len(recall.bias())
-    assert found > 50
+    assert found > 30
 
 
 SCALE = Performance([(at, 40 + at % 20, 0.5, 82) for at in range(24)])
