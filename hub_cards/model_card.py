@@ -18,6 +18,10 @@ Record = Mapping[str, Any]
 _SCORES = {"loss": "Loss, nats a token", "accuracy": "Accuracy", "nats_per_note": "Nats a note"}
 _HERE = "In this folder, with "
 _UNRECORDED = "No training run is recorded for these weights, so no data, recipe or results are claimed."
+_RECALL = (
+    "The pipeline steers it with `recall`, to bring passages back once. Plain `generate` does not, "
+    "and its long pieces may end in a loop."
+)
 _TRUST = "Without the import of `ritornello`, pass `trust_remote_code=True`. That runs only an import of it."
 
 
@@ -68,6 +72,8 @@ def model_card(folder: str | Path, record: Record | None = None, *, origin: str 
         code = USAGE.format(call=system.call) if tokenizer.get("start_token", True) else PRIMED_USAGE
         use = [f"{_HERE}Ritornello installed:", python(code), _TRUST if "auto_map" in config else ""]
         limits.append("" if tokenizer.get("start_token", True) else "It needs a primer.")
+    if read_json(folder / "generation_config.json").get("recall"):
+        limits.append(_RECALL)
     if record and not record["data"].get("split"):
         limits.append("Variants of a piece may stand on both sides of the split, which flatters the results.")
 

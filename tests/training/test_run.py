@@ -212,7 +212,8 @@ def test_repeats_change_what_is_learnt_and_turn_recall_on(tmp_path):
     for share in ("0", "1"):
         train("music-transformer", tmp_path / "data", tmp_path / share, "--max_steps", 2, "--repeats", share)
         saved = json.loads((tmp_path / share / "generation_config.json").read_text())
-        assert ("recall" in saved) == (share == "1")
+        card = (tmp_path / share / "README.md").read_text(encoding="utf-8")
+        assert ("recall" in saved) == ("`recall`" in card) == (share == "1")
     assert weights(tmp_path / "0") != weights(tmp_path / "1")
 
 
