@@ -141,10 +141,10 @@ class MidiConstraint(_Constraint):
         max_new_tokens: int,
         *,
         seconds: float | None = None,
-        recall: float = 0,
+        recall: float | None = None,
     ) -> None:
         super().__init__(tokenizer, max_new_tokens)
-        self.options: dict[str, Any] = {"seconds": seconds, "recall": recall}
+        self.options: dict[str, Any] = {"seconds": seconds, "recall": recall or 0}
 
     def _writer(self, prompt: list[int]) -> Writer:
         if self.tokenizer.eos_token_id in prompt:

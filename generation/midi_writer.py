@@ -114,7 +114,7 @@ class MidiWriter(Writer):
         self.grammar = MidiGrammar(tokenizer.notation)
         if not (isinstance(recall, Real) and 0 <= recall <= _STRONGEST_RECALL):
             raise ValueError(f"recall must be a number from 0 to {_STRONGEST_RECALL}, not {recall!r}")
-        self.recall = Recall(float(recall), primer) if recall else None
+        self.recall = Recall(float(recall), tokenizer.notation, primer) if recall else None
         for token in primer:
             self.grammar.follow(token)
         self.last_step, self.most = math.inf, max_new_tokens or max(USUAL_NEW_TOKENS, min_new_tokens)

@@ -48,7 +48,7 @@ class MusicGenerationPipeline(Pipeline):
     def _sanitize_parameters(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         if config := options.pop("generation_config", None):
             settings = config.to_diff_dict()
-            taken = (*_RUN_KEYWORDS, *_PIECE_KEYWORDS, "recall")
+            taken = (*_RUN_KEYWORDS, *_PIECE_KEYWORDS, *["recall"] * bool(options.get("constrained", True)))
             options = {name: settings[name] for name in taken if name in settings} | options
         options = options.pop("generate_kwargs", {}) | options
         options = {

@@ -11,6 +11,7 @@ _LEAST_LAG = 15 * v.STEPS_PER_SECOND
 _CUE = 4  # pitches in a row that recall an earlier place
 _FIGURE = 5  # tokens in a row; with longer figures, a model changes one token and goes on with its loop
 _WEARINESS = 6.0
+_NEVER_HELD_BACK = (v.TIME_SHIFT, v.NOTE_OFF)  # that would break the beat, or leave a note hanging
 
 
 class Recall:
@@ -18,10 +19,12 @@ class Recall:
 
     Args:
         strength: What is added to the logit of the token that came next at the recalled place.
+        notation: That of the tokens.
         primer: The piece so far. It may come back, and however often it has a figure, that may go on twice.
     """
 
-    def __init__(self, strength: float, primer: Sequence[int] = ()) -> None:
+    def __init__(self, strength: float, notation: str, primer: Sequence[int] = ()) -> None:
+        self.kinds = v.vocabulary(notation).kinds.tolist()
         self.strength, self.time = strength, 0
         self.ids: list[int] = []
         self.cue: tuple[int, ...] = ()
@@ -38,12 +41,11 @@ class Recall:
         self.ids.append(token)
         is_followed = self.passage and self.ids[self.passage[0]] == token
         self.passage = self.passage[1:] if is_followed else range(0)
-        if v.FIRST_SHIFT <= token < v.FIRST_VELOCITY:  # never held back, which would break the beat
+        kind = self.kinds[token]
+        self._count(() if kind in _NEVER_HELD_BACK else tuple(self.ids[-_FIGURE:]))
+        if kind == v.TIME_SHIFT:
             self.time += token - v.FIRST_SHIFT + 1
-            self._count(())
-        else:
-            self._count(tuple(self.ids[-_FIGURE:]))
-        if token < v.FIRST_RELEASE:
+        elif kind == v.NOTE_ON:
             self._hear(token)
 
     def _hear(self, pitch: int) -> None:

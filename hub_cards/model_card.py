@@ -173,8 +173,7 @@ def _data(data: Record) -> list[str]:
 
 def _training(record: Record) -> list[str]:
     runs = [*(record.get("earlier_runs") or ()), record]
-    first, later = "First it" if len(runs) > 1 else "It", ["Then it"] * (len(runs) - 1)
-    parts = [part for run, it in zip(runs, [first, *later], strict=True) for part in _run(run, it)]
+    parts = [part for index, run in enumerate(runs) for part in _run(run, "Then it" if index else "It")]
     return [*parts, table(("Setting", "Value"), (record.get("recipe") or {}).items())]
 
 

@@ -124,6 +124,12 @@ def portable_name(name: str) -> str:
     return path.resolve().name if path.exists() or path.is_absolute() else name
 
 
+def _is_namesake(model: str) -> bool:
+    """Whether this is another folder with the name of a bundled model."""
+    name = portable_name(model)
+    return name in NAMES and Path(model_source(model)).resolve() != Path(model_source(name)).resolve()
+
+
 def portable_command(argv: Sequence[str]) -> list[str]:
     """The arguments as a card may show them: paths by their last name, and no token.
 
@@ -140,7 +146,7 @@ def portable_command(argv: Sequence[str]) -> list[str]:
             command.append(word)
         elif flag == "--output_dir":
             command.append(Path(word).resolve().name)
-        elif flag == "--base_model" and word not in NAMES and portable_name(word) in NAMES:
+        elif flag == "--base_model" and _is_namesake(word):
             command.append(f"./{portable_name(word)}")  # the bare name would be the bundled model
         else:
             is_path = flag in ("--data", "--base_model") or (

@@ -11,8 +11,8 @@ from tests import tiny
 SECOND, HUNDREDTH = 355, 256
 
 
-def heard(tokens, primer=()):
-    recall = Recall(4, primer)
+def heard(tokens, primer=(), notation="duration"):
+    recall = Recall(4, notation, primer)
     for token in tokens:
         recall.follow(token)
     return recall.bias()
@@ -48,9 +48,14 @@ def test_a_third_time_is_held_back_unless_the_primer_had_the_others():
     assert heard(passage[:20], primer=passage * 2) == {}
 
 
+def test_a_note_off_is_never_held_back():
+    tokens = ([60, 280, 188, 62, 280, 190] * 3)[:-1]
+    assert heard(tokens) == {190: -6} and heard(tokens, notation="note-off") == {}
+
+
 def test_what_is_held_back_is_what_a_search_of_the_latest_tokens_finds():
     tokens = np.random.default_rng(0).choice([130, 131, 132, 360, HUNDREDTH], 4000).tolist()
-    recall, found = Recall(4), 0
+    recall, found = Recall(4, "duration"), 0
     for end, token in enumerate(tokens, 1):
         recall.follow(token)
         if end % 20 == 0:
@@ -91,6 +96,7 @@ def test_the_default_is_the_models_own_and_an_unaided_model_has_none(tmp_path):
     GenerationConfig(recall=20).save_pretrained(tmp_path)
     assert recalls(generation_config=GenerationConfig.from_pretrained(tmp_path))
     play.model.generation_config.recall = 20
+    assert not recalls(generation_config=play.model.generation_config, constrained=False)
     assert recalls() and not recalls(recall=0) and not recalls(constrained=False)
 
 

@@ -203,6 +203,7 @@ def test_a_bundled_model_is_fine_tuned_by_its_name(data, tmp_path):
     card = (tmp_path / "README.md").read_text(encoding="utf-8")
     assert "fine-tuned from tunesformer-folk," in card and "--base_model tunesformer-folk " in card
     assert bundled not in card
+    assert portable_command(["--base_model", bundled]) == ["--base_model", "tunesformer-folk"]
 
 
 def test_repeats_change_what_is_learnt_and_turn_recall_on(tmp_path):
@@ -225,7 +226,11 @@ def test_a_card_has_the_command_of_each_run_that_led_to_its_weights(data, tmp_pa
             "music-transformer", data, tmp_path / name, "--base_model", tmp_path / base, "--max_steps", steps
         )
     card = (tmp_path / "third" / "README.md").read_text(encoding="utf-8")
-    assert re.findall(r"(\w+) it trained for (\d)", card) == [("First", "1"), ("Then", "2"), ("Then", "3")]
+    assert re.findall(r"(It|Then it) trained for (\d)", card) == [
+        ("It", "1"),
+        ("Then it", "2"),
+        ("Then it", "3"),
+    ]
     assert re.findall(r"--output_dir (\S+)", card) == names
     assert re.findall(r"--base_model (\S+)", card) == [
         "./music-transformer-pop",

@@ -77,7 +77,7 @@ def _one_corpus(folder: Folder, name: str, data: str, steps: int, protocol: Prot
 
 
 def _continue(folder: Folder, model: str, protocol: Protocol, primers: list[Performance]) -> dict[str, Any]:
-    return {"ids": protocol.continue_all(folder.pipeline(model), primers)}
+    return {"ids": protocol.continue_all(folder.pipeline(model), primers, recall=0)}
 
 
 def _statistics(corpus: Corpus) -> dict[str, Any]:
