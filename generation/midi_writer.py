@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -112,7 +111,7 @@ class MidiWriter(Writer):
         super().__init__(primer)
         self.tokenizer, self.constrained, self.min_new_tokens = tokenizer, constrained, min_new_tokens
         self.grammar = MidiGrammar(tokenizer.notation)
-        if not (isinstance(recall, Real) and 0 <= recall <= _STRONGEST_RECALL):
+        if not (isinstance(recall, int | float | np.number) and 0 <= recall <= _STRONGEST_RECALL):
             raise ValueError(f"recall must be a number from 0 to {_STRONGEST_RECALL}, not {recall!r}")
         self.recall = Recall(float(recall), tokenizer.notation, primer) if recall else None
         for token in primer:
