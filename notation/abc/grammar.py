@@ -32,14 +32,15 @@ _SILENT = "|".join(
     )
 )
 NOTE = re.compile(f"{_PITCH}({_LENGTH})")
-CHORD_NOTE = re.compile(f"(?:{_SILENT})*+{NOTE.pattern}(\\.?-[,']?)?")
+# Groups are atomic, not possessive: early releases of Python 3.11 misread `(?:...)*+`.
+CHORD_NOTE = re.compile(f"(?>(?:{_SILENT})*){NOTE.pattern}(\\.?-[,']?)?")
 CHORD_FILLER = re.compile(f"{_SILENT}|[zx]{_LENGTH}")
 LEXEME = re.compile(
-    rf"""(?:{_SILENT})*+(?:
+    rf"""(?>(?:{_SILENT})*)(?:
       (?P<note>{NOTE.pattern})
-    | (?P<bar>(?P<sign>(?::+[ ]*(?=[|\]])|::|\[(?=\|)|[|\]])(?:[|\]:]|\[(?=\|)|[ ]+:(?![ ]*[|:]))*+)
+    | (?P<bar>(?P<sign>(?::+[ ]*(?=[|\]])|::|\[(?=\|)|[|\]])(?>(?:[|\]:]|\[(?=\|)|[ ]+:(?![ ]*[|:]))*))
               (?:[ ]*(?P<numbers>{_NUMBERS}))?)
-    | (?P<text>"(?:[^"\\]|\\.){{0,500}}+"|"[^"]{{0,500}}+")
+    | (?P<text>"(?>(?:[^"\\]|\\.){{0,500}})"|"[^"]{{0,500}}+")
     | (?P<broken>>{{1,3}}|<{{1,3}})
     | (?P<tie>-[,']?)
     | (?P<tuplet>\(\d\d?(?::\d{{0,2}}(?![|:]\|)(?::\d{{0,2}})?)?)
