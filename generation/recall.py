@@ -33,16 +33,17 @@ class Recall:
         self.figures: deque[tuple[int, ...]] = deque()
         self.endings: dict[tuple[int, ...], list[int]] = {}  # of those figures, by their other tokens
         for token in primer[-_MEMORY:]:
-            self.follow(token)
-        self.figures.clear()
-        self.endings.clear()
+            self._advance(token)
 
     def follow(self, token: int) -> None:
+        self._advance(token)
+        self._count(() if self.kinds[token] in _NEVER_HELD_BACK else tuple(self.ids[-_FIGURE:]))
+
+    def _advance(self, token: int) -> None:
         self.ids.append(token)
         is_followed = self.passage and self.ids[self.passage[0]] == token
         self.passage = self.passage[1:] if is_followed else range(0)
         kind = self.kinds[token]
-        self._count(() if kind in _NEVER_HELD_BACK else tuple(self.ids[-_FIGURE:]))
         if kind == v.TIME_SHIFT:
             self.time += token - v.FIRST_SHIFT + 1
         elif kind == v.NOTE_ON:
