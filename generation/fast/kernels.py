@@ -28,7 +28,9 @@ ID, POSITION, SEQUENCE = range(3)
 """A token as a row of integers."""
 
 _OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_part: Any = njit(no_cpython_wrapper=True, **_OPTIONS)  # type: ignore[call-overload]
+# A part that is not inlined is optimised twice, and `fastmath` lets its two copies round differently. The process
+# that compiles would call one, and a process that reads the cache the other: one seed would give two pieces.
+_part: Any = njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)  # type: ignore[call-overload]
 f: Any = np.float32
 
 

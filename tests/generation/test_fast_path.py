@@ -263,6 +263,23 @@ def test_a_damaged_or_unwritable_cache_and_two_processes_at_once_are_harmless(tm
     assert start(2).communicate()[0].split() == ["4", "0"]
 
 
+def test_the_process_that_compiles_gives_the_logits_of_those_that_read_its_cache(tmp_path):
+    code = """
+import hashlib, ritornello, transformers
+from ritornello.generation.fast import export, kernels, runner
+model = transformers.AutoModel.from_pretrained(ritornello.checkpoint_path("music-transformer-pop"))
+logits = runner.Runner(export.export(model, "int8"), 300, 1)([(at * 7 % 200, at, 0) for at in range(300)])
+print(hashlib.sha256(logits.tobytes()).hexdigest(), sum(kernels.run.stats.cache_hits.values()))
+"""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    first, second = (
+        subprocess.check_output([sys.executable, "-c", code], env=environment, text=True).split()
+        for _ in range(2)
+    )
+    assert (first[1], second[1]) == ("0", "1")
+    assert first[0] == second[0]
+
+
 @pytest.mark.filterwarnings("ignore:sections . and . came out")
 @pytest.mark.parametrize(
     ("make", "asked"),
