@@ -55,11 +55,11 @@ def counts(settings, tunes, prompt, is_right):
                 np.mean(["Error" not in abc2midi.play(tune.abc)[1] for tune in aided]),
                 np.mean([bool(tune) and is_right(tune.form.bars, setting) for tune in unaided]),
                 np.mean([bool(tune) for tune in unaided]),
-                np.mean(inner_bars_filled(unaided) or [0]),
+                np.mean(inner_bars_filled(unaided) or [np.nan]),  # one or two bars have no inner ones
             ]
         )
         print(setting, *(f"{share:.1%}" for share in rows[-1]), flush=True)
-    print("mean", *(f"{share:.1%}" for share in np.mean(rows, axis=0)))
+    print("mean", *(f"{share:.1%}" for share in np.nanmean(rows, axis=0)))
 
 
 def bars(tunes):

@@ -8,7 +8,7 @@ so that a program that only reads or measures music never waits for torch.
 from ritornello.checkpoints import checkpoint_path
 from ritornello.registration import register_with_transformers
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = ["checkpoint_path", "metric_path"]
 
 
