@@ -137,13 +137,14 @@ def sampling(play, corpus):
 
 def pieces(play, corpus):
     rounding(play, corpus)
-    protocol = Protocol()
+    protocol = Protocol(continuations=15)  # the thesis's 3 leave the long SI uncertain by 0.04
+    count = protocol.pieces * protocol.continuations
     real = protocol.primers(corpus)
     _real(play, protocol, real)
     for how, sampling in (("", {}), (" without recall", {"recall": 0})):
         found = _continued(play, protocol, real, **sampling)
         for key, label in MEASURES.items():
-            yield key + how.replace(" ", "_"), f"{label}, of 30 continuations{how}", found[key]["mean"]
+            yield key + how.replace(" ", "_"), f"{label}, of {count} continuations{how}", found[key]["mean"]
 
 
 if __name__ == "__main__":
