@@ -58,6 +58,7 @@ def model_card(folder: str | Path, record: Record | None = None, *, origin: str 
         opening.append(f"It has {record['parameters']:,} parameters (size {plain(record['size'])}).")
     if base := (record.get("recipe") or {}).get("base_model"):
         source = "an earlier " * (base == name) + plain(base)
+        source += " (see Training)" * bool(record.get("earlier_runs"))
         opening.append(f"It was fine-tuned from {source}, whose data and terms also apply.")
     opening += [f"Its context is {context:,} tokens.", plain(origin), "" if record else _UNRECORDED]
 
@@ -174,7 +175,8 @@ def _data(data: Record) -> list[str]:
 def _training(record: Record) -> list[str]:
     runs = [*(record.get("earlier_runs") or ()), record]
     parts = [part for index, run in enumerate(runs) for part in _run(run, "Then it" if index else "It")]
-    return [*parts, table(("Setting", "Value"), (record.get("recipe") or {}).items())]
+    heading = "Setting of the last run" if len(runs) > 1 else "Setting"
+    return [*parts, table((heading, "Value"), (record.get("recipe") or {}).items())]
 
 
 def _run(record: Record, subject: str) -> list[str]:

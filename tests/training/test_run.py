@@ -201,7 +201,7 @@ def test_a_bundled_model_is_fine_tuned_by_its_name(data, tmp_path):
     assert (tuned - start).abs().max() < 1e-3
     assert record["recipe"]["base_model"] == "tunesformer-folk"
     card = (tmp_path / "README.md").read_text(encoding="utf-8")
-    assert "fine-tuned from tunesformer-folk," in card and "--base_model tunesformer-folk " in card
+    assert "fine-tuned from tunesformer-folk " in card and "--base_model tunesformer-folk " in card
     assert bundled not in card
     assert portable_command(["--base_model", bundled]) == ["--base_model", "tunesformer-folk"]
 
@@ -236,6 +236,7 @@ def test_a_card_has_the_command_of_each_run_that_led_to_its_weights(data, tmp_pa
         "./music-transformer-pop",
         "second",
     ]  # not the bundled one
+    assert "fine-tuned from second (see Training)," in card and "| Setting of the last run |" in card
 
 
 @pytest.mark.parametrize("override", ["n_layers=3", "n_layer", "n_layer=many", "resid_pdrop=some"])
