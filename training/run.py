@@ -195,5 +195,7 @@ def _training_examples(
         if strategy == "epoch":
             setattr(args, f"{event}_strategy", type(strategy)("steps"))
             setattr(args, f"{event}_steps", per_epoch)
+        elif 0 < (share := getattr(args, f"{event}_steps") or 0) < 1:  # or a resume warns that it differs
+            setattr(args, f"{event}_steps", math.ceil(args.max_steps * share))
     examples.size = args.max_steps * per_step
     return examples

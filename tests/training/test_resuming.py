@@ -29,6 +29,17 @@ def test_a_resumed_run_ends_with_the_same_weights_and_record(model, data, tmp_pa
     assert (whole["recipe"], whole["validation"]) == (resumed["recipe"], resumed["validation"])
 
 
+def test_intervals_given_as_shares_resume_with_no_warning(data, tmp_path, monkeypatch):
+    said = []
+    monkeypatch.setattr("transformers.trainer_utils.logger.warning_once", said.append)
+    flags = (*SHORT_CONTEXT, "--max_steps", 3, "--save_steps", 0.5, "--eval_steps", 0.5)
+    train("tunesformer", data, tmp_path / "a", *flags)
+    train(
+        "tunesformer", data, tmp_path / "b", *flags, "--resume_from_checkpoint", tmp_path / "a/checkpoint-2"
+    )
+    assert not said
+
+
 def test_a_run_killed_again_and_again_while_saving_ends_with_the_same_weights(data, tmp_path):
     flags = ["--config_overrides", "n_positions=128,resid_pdrop=0.2", "--resume", "--save_total_limit", 1]
     flags += ["--max_steps", 8, "--save_steps", 2, "--eval_steps", 4]
