@@ -1,5 +1,7 @@
 import json
+import re
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -36,6 +38,7 @@ def test_the_thesis_experiment_has_equal_budgets_and_lengths_and_resumes(tmp_pat
     assert (out / "structureness.png").read_bytes().startswith(b"\x89PNG")
 
     table, weights = (out / "results.md").read_text(), out / "models/songs-duration/model.safetensors"
+    assert re.search(r"\| duration +\| +4 \|", table) and re.search(r"\| real +\| +2 \|", table)
     written = weights.stat().st_mtime_ns
     (out / "steps/songs-duration-continuations.json").write_text('{"ids": [[')
     (out / "steps/songs-measures.json").unlink()
@@ -55,6 +58,12 @@ def test_the_thesis_experiment_has_equal_budgets_and_lengths_and_resumes(tmp_pat
         compare_notations([str(songs)], songs, 2, flags, protocol)
     with pytest.raises(ValueError, match="--notation=duration cannot"):
         compare_notations([str(songs)], out, 2, ["--notation=duration"])
+
+
+def test_a_test_split_with_too_few_pieces_is_named():
+    corpus = SimpleNamespace(music=lambda split: [random_performance(0)])
+    with pytest.warns(UserWarning, match="10 pieces were asked for, but the test split has 1"):
+        assert len(Protocol().primers(corpus)) == 1
 
 
 def test_the_placement_experiment_writes_its_tables_and_plots(tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 """The protocol of Gomes (2023): continue held-out pieces, and measure them with their primers."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -27,6 +28,12 @@ class Protocol(NamedTuple):
         held_out = list(map(to_performance, corpus.music(split)))
         if not held_out:
             raise ValueError(f"the corpus is too small to have a {split} split")
+        if len(held_out) < self.pieces:
+            warnings.warn(
+                f"{self.pieces} pieces were asked for, but the {split} split has {len(held_out)}; "
+                "a larger --test_share gives more",
+                stacklevel=2,
+            )
         chosen = np.random.default_rng(self.seed).permutation(len(held_out))[: self.pieces]
         return [held_out[index] for index in sorted(chosen)]
 

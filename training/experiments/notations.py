@@ -98,8 +98,8 @@ def _measures(groups: dict[str, dict[str, list[Performance]]], seed: int) -> dic
 
 
 def _interval(found: dict[str, Any]) -> str:
-    low, high = found["interval"] or (None, None)
-    return f"{number_cell(found['mean'], '.2f')} ({number_cell(low, '.2f')} to {number_cell(high, '.2f')})"
+    mean, interval = number_cell(found["mean"], ".2f"), found["interval"]
+    return "{} ({:.2f} to {:.2f})".format(mean, *interval) if interval else mean
 
 
 def _tables(results: dict[str, Any]) -> Iterator[Table]:
@@ -117,10 +117,13 @@ def _tables(results: dict[str, Any]) -> Iterator[Table]:
         "Training, with scores on the validation split. Only nats a note compare across notations.", losses
     )
     for basis, caption in _CAPTIONS.items():
-        rows = [["Corpus", "Music", "Seconds", *MEASURES.values()]]
+        rows = [["Corpus", "Music", "Pieces", "Seconds", *MEASURES.values()]]
         for name, result in results.items():
             for system, found in result[basis].items():
                 cells = (_interval(found[key]) for key in MEASURES)
-                rows.append([name, system, f"{found['seconds']['mean']:.0f}", *cells])
-            rows.append([name, "p, between notations", "", *map(number_cell, result["p"][basis].values())])
+                seconds = found["seconds"]
+                rows.append([name, system, str(len(seconds["values"])), f"{seconds['mean']:.0f}", *cells])
+            rows.append(
+                [name, "p, between notations", "", "", *map(number_cell, result["p"][basis].values())]
+            )
         yield Table(f"{caption} Means with 95% BCa intervals, and two-sided Mann-Whitney tests.", rows)
