@@ -8,6 +8,7 @@ with the product, and by abc2midi. Unaided ones may hold any ABC, so the product
 import sys
 import warnings
 from collections import Counter
+from itertools import islice
 
 import numpy as np
 from transformers import pipeline
@@ -87,6 +88,15 @@ def similarity(tunes):
         )
 
 
+def habits(tune):
+    """Whether a section of 8 bars or more has at most 3 different ones, and whether tuplets come only later."""
+    bars = iter(tune.bars)
+    sections = [[bar.events for bar in islice(bars, count)] for count in tune.form.bars]
+    notes = [[tuple((e.length, *e.pitches) for e in bar) for bar in section] for section in sections]
+    tuplets = [any(event.tuplet for bar in section for event in bar) for section in sections]
+    return any(len(each) >= 8 and len(set(each)) <= 3 for each in notes), any(tuplets) and not tuplets[0]
+
+
 def music(tunes, folder):
     """Real tunes, tunes to the codes and header of each, and tunes to the README's form."""
     splits = load_corpus(folder, compose.tokenizer).splits
@@ -100,7 +110,8 @@ def music(tunes, folder):
     for name, constrained in (("constrained", True), ("unaided", False)):
         groups[name] = [one["music"] for [one] in compose(prompts, constrained=constrained, seed=0)]
     print(
-        "group, tunes, range, rests, notes under 1/8, of 1/8, over; ends on tonic, entropy, inner bars filled"
+        "group, tunes, range, rests, notes under 1/8, of 1/8, over; ends on tonic, entropy, inner bars filled,",
+        "a section that loops, tuplets only after the first section",
     )
     for name, group in groups.items():
         group = [tune for tune in group if tune]
@@ -112,7 +123,8 @@ def music(tunes, folder):
             f"{np.average([not event.pitches for event in events], weights=[event.length for event in events]):.1%},",
             *(f"{lengths[sign] / lengths.total():.0%}," for sign in (-1, 0, 1)),
             f"{np.mean([one[-1] % 12 == tune.key.tonic_class for one, tune in zip(pitches, group, strict=True)]):.0%},",
-            f"{np.mean([pitch_class_entropy(tune) for tune in group]):.2f}, {np.mean(inner_bars_filled(group)):.1%}",
+            f"{np.mean([pitch_class_entropy(tune) for tune in group]):.2f}, {np.mean(inner_bars_filled(group)):.1%},",
+            *(f"{share:.1%}" for share in np.mean(list(map(habits, group)), axis=0)),
         )
 
 

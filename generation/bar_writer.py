@@ -51,6 +51,7 @@ class _Faults(NamedTuple):
     missed_levels: int
     ends_off_the_tonic: bool
     drift: float
+    loops: bool
     model_would_go_on: bool = False
 
 
@@ -110,6 +111,7 @@ class BarWriter(CodeWriter):
                 len(steering.misses(aims, bars)) if is_last else 0,
                 ends_tune and classes[-1:] != [self.context.key.tonic_class],
                 max(0, steering.drift(aims, bars, total) - enough),
+                steering.loops(bars),
             )
 
         copies = sorted(self._copies(aims, len(done), slot), key=faults)[:1]

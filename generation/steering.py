@@ -13,7 +13,7 @@ from ritornello.tokenization.abc_tokenizer import IDS
 _CHANCE = 0.45  # the share of their text that unrelated bars have in common: mostly spaces and bar lines
 LOWEST_IN_REACH = 3
 """Sections of equal length that differ more than this are too rare to write a section again for."""
-_DENSER = ">/("
+_DENSER, _WAYS_OUT = ">/(", "/(^_="
 _DENSER_FROM, _MOST_PRESSURE = 2.5, 5.0
 
 
@@ -70,12 +70,13 @@ def first_pressure(aim: Aim) -> float:
 class Pressure:
     """Leans the model away from earlier sections, and harder each time a bar comes out too like them.
 
-    First it leans against the notes that they have at the same place. Spaces and bar lines match whatever
-    the notes are, so beyond a point it also leans towards dotted and shorter notes.
+    It leans against the notes that they have at the same place, and against the rests, runs and accidentals
+    that would take the place of those. Spaces and bar lines match whatever the notes are, so beyond a point,
+    and only if `may_thicken`, it leans towards dotted and shorter notes.
     """
 
     def __init__(self) -> None:
-        self.nats = 0.0
+        self.nats, self.may_thicken = 0.0, False
         self.against: list[str] = []
 
     def aim(self, aims: Sequence[Aim], number: int) -> None:
@@ -95,10 +96,11 @@ class Pressure:
                 if sign in ascii_letters:
                     near[sign] = near.get(sign, 0) + 1
         bias = {IDS[sign]: -self.nats * (count / len(self.against)) ** 0.5 for sign, count in near.items()}
-        bias[IDS["z"]] = -self.nats  # a rest is no way out
-        for sign in _DENSER if self.nats > _DENSER_FROM else ():
+        bias[IDS["z"]] = -self.nats
+        thickens = self.may_thicken and self.nats > _DENSER_FROM
+        for sign in _DENSER if thickens else _WAYS_OUT:
             if all(sign not in music for music in self.against):
-                bias[IDS[sign]] = self.nats - _DENSER_FROM
+                bias[IDS[sign]] = self.nats - _DENSER_FROM if thickens else -self.nats
         return bias
 
 
@@ -106,6 +108,12 @@ def misses(aims: Sequence[Aim], bars: Sequence[BarText]) -> list[tuple[Aim, int]
     """The aims that a finished section does not meet, each with the level that it has instead."""
     levels = ((aim, round(similarity(section_text(bars), section_text(aim.bars)))) for aim in aims)
     return [(aim, level) for aim, level in levels if level not in aim.accepted]
+
+
+def loops(bars: Sequence[BarText]) -> bool:
+    """Whether the last bar comes again, and so leaves under half of the last eight different."""
+    *before, last = latest = [bar.music for bar in bars[-8:]]
+    return last in before and len(set(latest)) < len(latest) // 2
 
 
 @lru_cache(maxsize=4096)

@@ -14,7 +14,7 @@ from ritornello.notation.form_request import ANY_LEVEL, VARIATION
 from ritornello.tokenization.abc_tokenizer import AbcTokenizer
 from ritornello.tokenization.control_codes import section_countdown
 
-_SECTION_TRIES = 6
+_SECTION_TRIES, _PLAIN_TRIES = 6, 2
 
 
 class TuneWriter(BarWriter):
@@ -99,7 +99,9 @@ class TuneWriter(BarWriter):
         start, given, symbol, best = len(self.ids), len(section.bars), self.symbol, None
         self.pressure.nats = max((steering.first_pressure(aim) for aim in aims), default=0)
         within_reach = all(aim.accepted[-1] >= steering.LOWEST_IN_REACH for aim in aims)
-        for _ in range(_SECTION_TRIES if self.resample and within_reach and given < total else 1):
+        needs_density = any(aim.accepted[-1] <= steering.LOWEST_IN_REACH for aim in aims) or not self.resample
+        for attempt in range(_SECTION_TRIES if self.resample and within_reach and given < total else 1):
+            self.pressure.may_thicken = needs_density or attempt >= _PLAIN_TRIES
             del self.ids[start:], section.bars[given:], section.written[given:], section.canonical[given:]
             self.symbol = symbol
             while len(section.bars) < total:

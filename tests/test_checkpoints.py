@@ -53,6 +53,19 @@ def test_similarities_land_within_one_of_the_request(compose):
     assert sum(abs(level - asked) <= 1 for level, asked in zip(found, levels, strict=True)) >= 15
 
 
+def test_a_contrast_seldom_breaks_into_triplets(compose):
+    results = compose(form="AB", key="G", meter="3/4", seed=0, num_return_sequences=40)
+    pairs = [plain_abc.section_texts(result["music"].abc) for result in results]
+    assert all(plain_abc.level(a, b) <= 4 for a, b in pairs)
+    assert sum("(3" in b and "(3" not in a for a, b in pairs) <= 6
+
+
+def test_a_section_seldom_loops_even_when_sampled_coldly(compose):
+    results = compose(form="A", meter="6/8", chords=False, top_p=0.9, seed=0, num_return_sequences=80)
+    sections = [plain_abc.section_texts(result["music"].abc)[0] for result in results]
+    assert sum(len({bar.strip() for bar in section.split("|")}) <= 3 for section in sections) <= 4
+
+
 def test_tunes_end_on_the_tonic(compose):
     tunes = [result["music"] for result in compose(form="A4", key="G", seed=0, num_return_sequences=10)]
     assert sum(music.to_performance().notes["pitch"][-1] % 12 == 7 for music in tunes) >= 8

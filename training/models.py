@@ -114,8 +114,5 @@ def _special_ids(tokenizer: MusicTokenizer) -> dict[str, int]:
 
 
 def _sampling(model: PreTrainedModel, tokenizer: MusicTokenizer) -> GenerationConfig:
-    if isinstance(tokenizer, AbcTokenizer):
-        sampling = {"top_p": 0.9, "max_length": model.config.max_position_embeddings}
-    else:
-        sampling = {"top_p": 0.98, "max_length": 2048}
-    return GenerationConfig(do_sample=True, top_k=0, **_special_ids(tokenizer), **sampling)
+    length = model.config.max_position_embeddings if isinstance(tokenizer, AbcTokenizer) else 2048
+    return GenerationConfig(do_sample=True, top_k=0, top_p=0.98, max_length=length, **_special_ids(tokenizer))

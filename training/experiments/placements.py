@@ -1,6 +1,7 @@
 """The experiment of Wu and Sun (2023): where should the control codes stand?"""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any, cast
@@ -44,7 +45,7 @@ def compare_placements(
         own += ["--data", data] if data else []
         result = results[placement] = {"training": summary(folder.train(placement, own))}
         real = cast(list[Tune], list(folder.corpus(placement, own).music("validation")))
-        compose = folder.pipeline(placement)
+        compose = partial(folder.pipeline(placement), top_p=0.9)  # as in the paper
         for part in _PARTS:
             result[part.__name__] = folder.once(f"{placement}-{part.__name__}", part, compose, tunes, seed)
         result["real_forms"] = folder.once(
