@@ -61,9 +61,11 @@ def test_a_contrast_seldom_breaks_into_triplets(compose):
 
 
 def test_a_section_seldom_loops_even_when_sampled_coldly(compose):
-    results = compose(form="A", meter="6/8", chords=False, top_p=0.9, seed=0, num_return_sequences=80)
+    results = compose(
+        form="A", key="F", meter="2/4", chords=False, top_p=0.9, seed=0, num_return_sequences=320
+    )
     sections = [plain_abc.section_texts(result["music"].abc)[0] for result in results]
-    assert sum(len({bar.strip() for bar in section.split("|")}) <= 3 for section in sections) <= 4
+    assert sum(len({bar.strip() for bar in section.split("|")}) <= 3 for section in sections) <= 15
 
 
 def test_tunes_end_on_the_tonic(compose):
