@@ -8,13 +8,13 @@ with the product, and by abc2midi. Unaided ones may hold any ABC, so the product
 import sys
 import warnings
 from collections import Counter
-from itertools import islice
 
 import numpy as np
 from transformers import pipeline
 
 import ritornello
 from ritornello.evaluation import pitch_class_entropy
+from ritornello.notation.form import section_slices
 from ritornello.notation.theory import EIGHTH
 from ritornello.training.corpus import load_corpus
 from ritornello.training.experiments.form_protocol import prompts_of
@@ -90,8 +90,7 @@ def similarity(tunes):
 
 def habits(tune):
     """Whether a section of 8 bars or more has at most 3 different ones, and whether tuplets come only later."""
-    bars = iter(tune.bars)
-    sections = [[bar.events for bar in islice(bars, count)] for count in tune.form.bars]
+    sections = [[bar.events for bar in tune.bars[part]] for part in section_slices(tune.bars)]
     notes = [[tuple((e.length, *e.pitches) for e in bar) for bar in section] for section in sections]
     tuplets = [any(event.tuplet for bar in section for event in bar) for section in sections]
     return any(len(each) >= 8 and len(set(each)) <= 3 for each in notes), any(tuplets) and not tuplets[0]

@@ -55,6 +55,15 @@ def number_cell(value: float | None, spec: str = ".3f") -> str:
     return "none" if value is None else format(value, spec)
 
 
+def interval_cell(mean: float | None, interval: Sequence[float] | None, spec: str = ".3f") -> str:
+    """
+    >>> interval_cell(2.5, [2, 3]), interval_cell(2.5, None, ".1f")
+    ('2.500 (2.000 to 3.000)', '2.5')
+    """
+    ends = f" ({interval[0]:{spec}} to {interval[1]:{spec}})" if interval else ""
+    return number_cell(mean, spec) + ends
+
+
 def mean_cell(mean: float | None, interval: Sequence[float] | None, count: int) -> str:
     """
     >>> mean_cell(2.5, [2, 3], 4)

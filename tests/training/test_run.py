@@ -201,7 +201,8 @@ def test_a_bundled_model_is_fine_tuned_by_its_name(data, tmp_path):
     assert (tuned - start).abs().max() < 1e-3
     assert record["recipe"]["base_model"] == "tunesformer-folk"
     card = (tmp_path / "README.md").read_text(encoding="utf-8")
-    assert "fine-tuned from tunesformer-folk " in card and "--base_model tunesformer-folk " in card
+    assert "fine-tuned from tunesformer-folk (see Training)," in card
+    assert "--base_model tunesformer-folk " in card
     assert bundled not in card
     assert portable_command(["--base_model", bundled]) == ["--base_model", "tunesformer-folk"]
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ritornello.evaluation import mann_whitney
-from ritornello.evaluation.markup import Table, number_cell
+from ritornello.evaluation.markup import Table, interval_cell, number_cell
 from ritornello.notation import Performance
 from ritornello.tokenization import MidiTokenizer
 from ritornello.training.arguments import portable_name
@@ -97,11 +97,6 @@ def _measures(groups: dict[str, dict[str, list[Performance]]], seed: int) -> dic
     return result
 
 
-def _interval(found: dict[str, Any]) -> str:
-    mean, interval = number_cell(found["mean"], ".2f"), found["interval"]
-    return "{} ({:.2f} to {:.2f})".format(mean, *interval) if interval else mean
-
-
 def _tables(results: dict[str, Any]) -> Iterator[Table]:
     corpora = [["Corpus", "Notation", "Train / validation / test", "Mean tokens", "Mean distinct tokens"]]
     losses = [["Corpus", "Notation", "Tokens seen", "Loss", "Accuracy", "Nats a note", "Nats a note, test"]]
@@ -120,7 +115,7 @@ def _tables(results: dict[str, Any]) -> Iterator[Table]:
         rows = [["Corpus", "Music", "Pieces", "Seconds", *MEASURES.values()]]
         for name, result in results.items():
             for system, found in result[basis].items():
-                cells = (_interval(found[key]) for key in MEASURES)
+                cells = (interval_cell(found[key]["mean"], found[key]["interval"], ".2f") for key in MEASURES)
                 seconds = found["seconds"]
                 rows.append([name, system, str(len(seconds["values"])), f"{seconds['mean']:.0f}", *cells])
             rows.append(

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any, cast
 
 from ritornello.evaluation import mean_interval
-from ritornello.evaluation.markup import Table, number_cell
+from ritornello.evaluation.markup import Table, interval_cell, number_cell
 from ritornello.notation import Tune
 from ritornello.tokenization.control_codes import PLACEMENTS
 from ritornello.training.experiments import form_protocol, plots
@@ -60,11 +60,9 @@ def compare_placements(
 def _filled(values: list[float], real: list[float]) -> list[str]:
     from scipy.stats import ttest_ind
 
-    mean, interval = mean_interval(values)
-    low, high = interval or (None, None)
     can_test = values is not real and min(len(values), len(real)) > 1 and len({*values}) + len({*real}) > 2
     p = number_cell(ttest_ind(values, real, equal_var=False).pvalue) if can_test else ""
-    return [f"{number_cell(mean)} ({number_cell(low)} to {number_cell(high)})", p]
+    return [interval_cell(*mean_interval(values)), p]
 
 
 def _shares(*groups: Sequence[float]) -> list[str]:
